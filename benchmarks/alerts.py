@@ -103,9 +103,7 @@ def draw(
         [scores(rows - positives, negative_mean), scores(positives, negative_mean + separation(auc))], axis=-1
     )
     day, score, is_positive = cells = np.nonzero(counts)
-    return tally_rows(
-        day, len(DAYS), SCORES[score], np.where(is_positive, POSITIVE, NEGATIVE), weights=counts[cells]
-    )
+    return tally_rows(day, len(DAYS), SCORES[score], np.where(is_positive, POSITIVE, NEGATIVE), weights=counts[cells])
 
 
 def to_series(tally: Tally, threshold: float = 0) -> Series:
@@ -280,9 +278,7 @@ def flights() -> Iterator[Result]:
             [a.raised for a in three_sd_rule(series, reference_days=march) if a.metric == "sensitivity"],
         )
     )
-    yield Result(
-        "Flights: day of April on which `weather`'s sensitivity alerts", ours, theirs, at_least=1, at_most=30
-    )
+    yield Result("Flights: day of April on which `weather`'s sensitivity alerts", ours, theirs, at_least=1, at_most=30)
 
 
 def main() -> int:

@@ -66,9 +66,7 @@ class Cusum:
                     continue
                 began, value = onset
                 end = self._end(positions, to_resolve)
-                yield Fall(
-                    int(index[began]), int(index[now]), None if end is None else int(index[end]), value
-                )
+                yield Fall(int(index[began]), int(index[now]), None if end is None else int(index[end]), value)
                 if end is not None:
                     total, start = 0.0, end + 1
 

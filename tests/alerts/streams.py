@@ -55,9 +55,7 @@ def days(
 
 def history(*parts):
     """The parts, one after another."""
-    columns = {
-        field.name: np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Series)
-    }
+    columns = {field.name: np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Series)}
     return Series(**columns | {"window_start": np.arange(len(columns["final"])) * DAY})
 
 

@@ -1,0 +1,3 @@
+from rocmon.cli import main
+
+main()

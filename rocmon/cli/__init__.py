@@ -1,0 +1,58 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from rocmon.cli import comparing, history, passes, serving, setup, show
+from rocmon.errors import ConfigError, RocmonError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+for command in (
+    serving.demo,
+    setup.init,
+    passes.check,
+    passes.run,
+    serving.serve,
+    show.show,
+    comparing.compare,
+    comparing.evaluate,
+    history.recompute,
+    history.forget,
+    passes.migrate,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rocmon {version('rocmon')}")
+        raise typer.Exit
+
+
+@app.callback()
+def rocmon(
+    debug: Annotated[bool, typer.Option("--debug", help="Log where an unexpected error came from.")] = False,
+    _version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Watch binary classifiers in production. Start with `rocmon demo` or `rocmon init`."""
+    from rocmon.service.logs import configure_logging
+
+    configure_logging(debug=debug)
+
+
+def main() -> None:
+    # rocmon does no linear algebra, and starting a pool of threads for it takes time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="rocmon")
+    except RocmonError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, ConfigError) else 1)

@@ -1,0 +1,59 @@
+"""The only commands that discard history."""
+
+import sys
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, Monitors, OneModel, Yes, days
+from rocmon.errors import ConfigError
+
+
+def recompute(
+    config: ConfigPath = DEFAULT_CONFIG,
+    monitors: Monitors = None,
+    first: First = None,
+    last: Last = None,
+    yes: Yes = False,
+) -> None:
+    """Take the source's word for some dates, even where it has lost rows."""
+    from rocmon.cli.terminal import run_and_report
+    from rocmon.config import load_config
+    from rocmon.pipeline.run import chosen_monitors
+
+    loaded, span = load_config(config), days(first, last)
+    names = chosen_monitors(loaded, monitors or ())
+    when = (f" from {first:%Y-%m-%d}" if first else "") + (f" to {last:%Y-%m-%d}" if last else "") or " of all dates"
+    _confirm(f"This replaces the windows of {', '.join(names)}{when}. What the source no longer has is lost.", yes)
+    run_and_report(loaded, names, trusted=span)
+
+
+def forget(
+    monitor: Annotated[str, typer.Argument(help="The monitor. It need not be in the configuration any more.")],
+    model: OneModel = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    yes: Yes = False,
+) -> None:
+    """Delete all that is stored of a monitor, or of one of its models."""
+    from rocmon.config import load_config
+    from rocmon.store import Store
+    from rocmon.store.forgetting import forget_history
+    from rocmon.store.reading import Selection, check_names
+
+    loaded = load_config(config, sources=False)
+    what = f'the monitor "{monitor}"' if model is None else f'the model "{model}" of "{monitor}"'
+    with closing(Store.of(loaded)) as store:
+        with store.reading() as connection:
+            check_names(connection, Selection(monitor, model))
+        _confirm(f"This deletes all history of {what}.", yes)
+        forget_history(store, monitor, model)
+    print(f"Forgot {what}." + (" What its source still has comes back." if monitor in loaded.monitors else ""))
+
+
+def _confirm(consequence: str, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise ConfigError(f"{consequence} Add --yes to go ahead.")
+    typer.confirm(f"{consequence} Go ahead?", abort=True)

@@ -1,0 +1,54 @@
+"""Commands that keep running."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath
+from rocmon.errors import ConfigError
+
+Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs a password.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")]
+
+
+def serve(
+    config: ConfigPath = DEFAULT_CONFIG,
+    host: Host = "127.0.0.1",
+    port: Port = 8050,
+    no_scheduler: Annotated[bool, typer.Option("--no-scheduler", help="Run no passes.")] = False,
+    no_dashboard: Annotated[bool, typer.Option("--no-dashboard", help="Serve only /healthz and /metrics.")] = False,
+    log_format: Annotated[Literal["text", "json"], typer.Option(help="How to write the log.")] = "text",
+) -> None:
+    """Run passes on schedule, and serve the dashboard."""
+    from rocmon.config import load_config
+    from rocmon.service.logs import configure_logging
+    from rocmon.service.server import Service
+
+    if no_scheduler and no_dashboard:
+        raise ConfigError("With --no-scheduler and --no-dashboard there is nothing to do. Leave one out.")
+    configure_logging(log_format == "json", logging.getLogger("rocmon").isEnabledFor(logging.DEBUG))
+    Service(load_config(config, sources=not no_scheduler), host, port, not no_scheduler, not no_dashboard).run()
+
+
+def demo(
+    folder: Annotated[Path, typer.Option("--dir", help="Where to put the demo's files.")] = Path("rocmon-demo"),
+    host: Host = "127.0.0.1",
+    port: Port = 8050,
+    no_serve: Annotated[bool, typer.Option("--no-serve", help="Compute, then exit.")] = False,
+) -> None:
+    """Load a year of real flights, compute, and serve the dashboard."""
+    from rocmon.cli.terminal import run_and_report
+    from rocmon.config import load_config
+    from rocmon.demo import write_demo
+    from rocmon.service.server import Service
+
+    config = load_config(write_demo(folder))
+    service = None if no_serve else Service(config, host, port)
+    print(f"The demo is an ordinary setup: {config.path} reads the table flights in {folder / 'flights.db'}.")
+    run_and_report(config)
+    if service:
+        sys.stdout.flush()
+        service.run()

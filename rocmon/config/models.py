@@ -1,0 +1,98 @@
+"""The tables of `rocmon.toml`."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, SecretStr, model_validator
+
+from rocmon.config.settings import Settings
+from rocmon.config.values import Duration, DurationOrNever, Lowercase, Name, Schedule, Section, Several
+from rocmon.windows import Grain
+
+Watchable = Literal["auc", "sensitivity", "specificity", "ppv", "npv", "accuracy"]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Period(Section):
+    first: date = Field(alias="from")
+    last: date = Field(alias="to")
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.first > self.last:
+            raise ValueError('"from" is after "to"')
+        return self
+
+
+class AlertSettings(Section):
+    enabled: bool = True
+    """Whether to raise alerts for this monitor."""
+    notify: Several[SecretStr] = ()
+    """Apprise URLs to send alerts to."""
+    metrics: Several[Watchable] = ("auc", "sensitivity", "specificity", "ppv")
+    """What is watched. `npv` and `accuracy` can be added."""
+    grain: Annotated[Grain, Lowercase] | None = None
+    """The windows that are judged: one of `grains`. Days, if they are published."""
+    segments: bool = False
+    """Whether each segment value is watched too."""
+    baseline: Period | None = None
+    """The dates to compare with, `{ from = 2026-01-01, to = 2026-02-28 }`. Without it, the first 28 windows
+    that can be judged."""
+    min_drop: float = Field(default=0.02, gt=0, lt=1)
+    """The smallest fall worth an alert."""
+    floor: dict[Watchable, Share] = Field(default_factory=dict)
+    """Limits to stay above, such as `{ sensitivity = 0.8 }`."""
+    versions: bool = False
+    """The models succeed one another: each is judged against the first one's baseline, and retires its
+    predecessor."""
+    no_data_after: Duration | None = None
+    """How long predictions or labels may stay away. Without it, the model's usual rhythm decides."""
+    retired: Several[str] = ()
+    """Models that never alert for missing predictions or labels."""
+
+
+class Monitor(Settings):
+    source: SecretStr
+    """A SQLAlchemy URL, or the path of a CSV or Parquet file."""
+    updated_at: Name | None = None
+    """A column that moves when a row changes, so that changed old windows are found at once."""
+    every: Schedule = Field("5m", validate_default=True)
+    """How often `serve` runs a pass: a duration, or a crontab line."""
+    recheck: DurationOrNever = Field("24h", validate_default=True)
+    """Every old window is read again at least this often. `"never"` suits metered warehouses."""
+    timeout: Duration = Field("10m", validate_default=True, gt=0)
+    """The longest that one query may take."""
+    alerts: AlertSettings = Field(default_factory=AlertSettings)
+
+    @property
+    def alert_grain(self) -> Grain:
+        return self.alerts.grain or self.main_grain
+
+    def under(self, settings: Settings, **changes: Any) -> "Monitor":
+        """The same source and schedule with other settings."""
+        values = {key: getattr(settings if key in Settings.model_fields else self, key) for key in Monitor.model_fields}
+        return Monitor.model_construct(**values | changes)
+
+    @model_validator(mode="after")
+    def _check_alert_grain(self) -> Self:
+        if self.alert_grain not in self.grains:
+            raise ValueError(f'alerts.grain is "{self.alert_grain}", so add that to grains')
+        return self
+
+
+class Dashboard(Section):
+    password: SecretStr | None = None
+    """Asked for on every page, with any user name. Needed to listen beyond loopback."""
+    auth: Literal["proxy"] | None = None
+    """`"proxy"` says that a proxy in front does the asking, in place of `password`."""
+    public_url: str | None = Field(default=None, pattern=r"^https?://[^/\s@]+(/[\w./~-]*)?$")
+    """Where people open the dashboard. Gives the links in alerts, the path prefix and the accepted Host."""
+
+
+class Config(Section):
+    store: SecretStr = SecretStr("sqlite:///rocmon.db")
+    """Where results are kept: a SQLite or PostgreSQL URL. It may be the source's own database."""
+    monitors: dict[Name, Monitor] = Field(min_length=1)
+    dashboard: Dashboard = Field(default_factory=Dashboard)
+    path: Path

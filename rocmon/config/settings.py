@@ -1,0 +1,135 @@
+"""The keys of a monitor that decide its numbers. They hold no secret, and the store keeps a copy."""
+
+import hashlib
+from functools import cached_property
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, model_validator
+
+from rocmon.config.thresholds import Thresholds
+from rocmon.config.values import Duration, Lowercase, Name, Section, Several, Zone
+from rocmon.labels import Labels
+from rocmon.windows import GRAINS, Calendar, Grain, Weekday
+
+TIME_KEYS = {"time", "source_timezone", "time_format"}
+_READING_KEYS = TIME_KEYS | {
+    *("table", "query", "label", "score", "model", "prediction", "positive", "negative"),
+    *("timezone", "segments", "id", "score_digits"),
+}
+_PUBLISHING_KEYS = {
+    *("threshold", "prediction", "lower_is_positive", "grains", "timezone", "week_start"),
+    *("segments", "label_delay", "missing_label"),
+}
+
+Grains = Annotated[
+    Several[Annotated[Grain, Lowercase]],
+    Field(min_length=1),
+    AfterValidator(lambda grains: tuple(sorted(grains, key=GRAINS.index))),
+]
+
+
+class Settings(Section):
+    table: Name | None = None
+    """The table or view, with its schema if need be: `"ml.predictions"`."""
+    query: Name | None = None
+    """A `SELECT` in place of `table`. A file needs neither."""
+    time: Name
+    """The column that says when the prediction was made."""
+    label: Name
+    """The column that says what really happened."""
+    score: Several[Name] = ()
+    """A column, or a list of columns that are one model each, named after the column. Any finite number."""
+    model: Name | None = None
+    """The column of model names. Without it, and with one score, the model is named after the monitor."""
+    threshold: Thresholds = Field(default_factory=dict)
+    """Rows are flagged when `score >= threshold`. A number, a dated list, or a table of either by model.
+    Probabilities default to 0.5."""
+    prediction: Name | None = None
+    """The column of logged decisions, which gives the confusion matrix in place of a threshold."""
+    lower_is_positive: bool = False
+    """Flag when `score <= threshold`, as for a credit score."""
+    positive: Several[bool | int | float | str] = ()
+    """The label value, or list of them, that means positive. Without it: 1, true, t, yes and y."""
+    negative: Several[bool | int | float | str] = ()
+    """The same for negative. Give both or neither. Without it: 0, false, f, no and n."""
+    grains: Grains = ("day", "week", "month")
+    """The window sizes to publish: any of hour, day, week, month, quarter and year."""
+    week_start: Annotated[Weekday, Lowercase] = "monday"
+    """The day on which weeks start."""
+    timezone: Zone = "UTC"
+    """The calendar that windows and crontab lines follow."""
+    source_timezone: Zone | None = None
+    """The zone of times stored without one. Required when there are such times and `timezone` is not UTC."""
+    time_format: Name | None = None
+    """A `strptime` format, needed only where the text is ambiguous, like 03/04/2025."""
+    segments: Several[Name] = ()
+    """Columns to break the metrics down by, each on its own. An empty value is the segment `(none)`."""
+    label_delay: Duration | None = None
+    """How long labels take, such as `"14d"`. A window is final this long after it ends."""
+    missing_label: Literal["unlabelled", "negative"] = "unlabelled"
+    """With `"negative"`, a row that has no label after `label_delay` is a negative."""
+    id: Name | None = None
+    """A column whose values count once per model and base window, however often a join repeats them."""
+    score_digits: int | None = Field(None, ge=0, le=6)
+    """Have the database bin scores to this many decimals, so that it sends counts and not rows."""
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar(ZoneInfo(self.timezone), self.week_start)
+
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels.of(self.positive, self.negative)
+
+    @property
+    def hourly(self) -> bool:
+        """Whether the base window, which is tallied and held, is the hour and not the day."""
+        return "hour" in self.grains
+
+    @property
+    def main_grain(self) -> Grain:
+        """The finest published grain of a day or more, if there is one."""
+        return next((grain for grain in self.grains if grain != "hour"), "hour")
+
+    @cached_property
+    def reading(self) -> str:
+        """Changes whenever the same rows would give other tallies."""
+        return self._fingerprint(_READING_KEYS, self.hourly, self.score_digits is not None and self.lower_is_positive)
+
+    @cached_property
+    def publishing(self) -> str:
+        """Changes whenever the same tallies would give other metrics."""
+        return self._fingerprint(_PUBLISHING_KEYS, bool(self.score))
+
+    def as_json(self) -> str:
+        return self.model_dump_json(include=set(Settings.model_fields), exclude_defaults=True, by_alias=True)
+
+    def _fingerprint(self, keys: set[str], *facts: bool) -> str:
+        # Leaving defaults out keeps fingerprints the same when a release adds a key.
+        text = self.model_dump_json(include=keys, exclude_defaults=True) + repr(facts)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        values = [step.value for steps in self.threshold.values() for step in steps]
+        digits = self.score_digits
+        problems = {
+            "give table or query, not both": self.table and self.query,
+            'needs score = "<column>", or prediction if only decisions are logged': not (self.score or self.prediction),
+            "a list of scores is one model each, so it takes no model or prediction": len(self.score) > 1
+            and (self.model or self.prediction),
+            "prediction gives the decisions, so remove threshold": self.prediction and self.threshold,
+            "give both positive and negative, or neither": bool(self.positive) != bool(self.negative),
+            "a value is both positive and negative": self.labels.positive & self.labels.negative,
+            'missing_label = "negative" needs label_delay, such as "90d"': self.missing_label == "negative"
+            and self.label_delay is None,
+            "id needs each row, and score_digits only counts. Remove one, and drop copies in a query": self.id
+            and digits is not None,
+            f"with score_digits = {digits}, thresholds can have no more decimals than that": digits is not None
+            and any(round(value, digits) != value for value in values),
+        }
+        for problem, found in problems.items():
+            if found:
+                raise ValueError(problem)
+        return self

@@ -1,0 +1,1 @@
+"""Tallies, and every metric and curve as a pure function of them."""

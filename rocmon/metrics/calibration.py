@@ -1,0 +1,53 @@
+"""How well scores hold up as probabilities."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from rocmon.arrays import Floats, ratio, run_sums
+from rocmon.labels import NEGATIVE, POSITIVE
+from rocmon.metrics.tally import Tally
+
+BINS = 10
+_EDGES = np.linspace(0, 1, BINS + 1)[1:-1]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Window by bin, over ten equal bins of probability that each include their upper edge."""
+
+    rows: Floats
+    positives: Floats
+    expected: Floats
+    """The sum of the probabilities."""
+    squared_error: Floats
+    """By window."""
+
+    @classmethod
+    def of(cls, tally: Tally) -> "Calibration":
+        """Where low scores mean positive, the probability is one minus the score."""
+        chance = np.clip(tally.scores + (tally.sign < 0), 0, 1)
+        edges = np.empty((len(tally), BINS), np.int64)
+        for window, (start, end) in enumerate(pairwise(tally.offsets.tolist())):
+            edges[window, 1:] = chance[start:end].searchsorted(_EDGES, "right")
+        edges[:, 0] = 0
+        bins = np.append(edges + tally.offsets[:-1, None], len(chance))
+        negatives, positives = tally.counts[NEGATIVE], tally.counts[POSITIVE]
+        of_negatives, of_positives = negatives * chance, positives * chance
+
+        def by_bin(values: Floats) -> Floats:
+            return run_sums(values, bins).reshape(-1, BINS)
+
+        found = by_bin(positives)
+        expected = by_bin(of_negatives + of_positives)
+        errors = of_negatives * chance + (positives - of_positives) * (1 - chance)
+        return cls(by_bin(negatives) + found, found, expected, run_sums(errors, tally.offsets))
+
+    @property
+    def brier(self) -> Floats:
+        return ratio(self.squared_error, self.rows.sum(axis=1))
+
+    @property
+    def error(self) -> Floats:
+        return ratio(np.abs(self.positives - self.expected).sum(axis=1), self.rows.sum(axis=1))

@@ -1,0 +1,233 @@
+"""Every metric, declared once. Columns, charts, exports and the docs' table follow from this list."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from rocmon.arrays import Array, Floats, ratio
+from rocmon.metrics.evidence import Confusion, Evidence
+from rocmon.metrics.intervals import Interval, auc_interval, wilson
+from rocmon.metrics.tally import REASONS
+
+Needs = Literal["matrix", "labels", "decisions", "scores", "probabilities"]
+Better = Literal["higher", "lower"] | None
+Formula = Callable[[Any], Floats | Interval]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str
+    meaning: str
+    formula: Formula
+    """Takes a Confusion if the metric needs only the matrix, and Evidence otherwise."""
+    needs: Needs
+    better: Better
+    undefined: str
+    """When it has no value, as the end of a sentence."""
+    also: str
+    """Its other names."""
+    has_interval: bool
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.name, f"{self.name}_low", f"{self.name}_high") if self.has_interval else (self.name,)
+
+    def values(self, basis: Confusion | Evidence) -> dict[str, Floats]:
+        """The metric's columns."""
+        result = self.formula(basis)
+        arrays = (result.value, result.low, result.high) if isinstance(result, Interval) else (result,)
+        return dict(zip(self.columns, arrays, strict=True))
+
+
+METRICS: dict[str, Metric] = {}
+
+
+def _metric(
+    title: str, meaning: str, needs: Needs, better: Better, undefined: str, also: str = ""
+) -> Callable[[Formula], Formula]:
+    def declare(formula: Formula) -> Formula:
+        name, has_interval = formula.__name__, formula.__annotations__["return"] is Interval
+        METRICS[name] = Metric(name, title, meaning, formula, needs, better, undefined, also, has_interval)
+        return formula
+
+    return declare
+
+
+_NO_POSITIVES = "there are no positives"
+_NO_NEGATIVES = "there are no negatives"
+_ONE_CLASS = "a class has no rows"
+_NONE_FLAGGED = "no labelled row was flagged"
+_ALL_FLAGGED = "every labelled row was flagged"
+_NO_LABELS = "no row is labelled"
+
+
+# fmt: off
+@_metric("Sensitivity", "The share of actual positives that were flagged.",
+         "matrix", "higher", _NO_POSITIVES, "recall, true positive rate, hit rate")
+def sensitivity(m: Confusion) -> Interval:
+    return wilson(m.tp, m.tp + m.fn)
+
+
+@_metric("Specificity", "The share of actual negatives that were left alone.",
+         "matrix", "higher", _NO_NEGATIVES, "true negative rate, selectivity")
+def specificity(m: Confusion) -> Interval:
+    return wilson(m.tn, m.tn + m.fp)
+
+
+@_metric("PPV", "The share of flagged rows that really were positive.",
+         "matrix", "higher", _NONE_FLAGGED, "positive predictive value, precision")
+def ppv(m: Confusion) -> Interval:
+    return wilson(m.tp, m.tp + m.fp)
+
+
+@_metric("NPV", "The share of unflagged rows that really were negative.",
+         "matrix", "higher", _ALL_FLAGGED, "negative predictive value")
+def npv(m: Confusion) -> Interval:
+    return wilson(m.tn, m.tn + m.fn)
+
+
+@_metric("Accuracy", "The share of decisions that were right.",
+         "matrix", "higher", _NO_LABELS)
+def accuracy(m: Confusion) -> Interval:
+    return wilson(m.tp + m.tn, m.tp + m.fp + m.fn + m.tn)
+
+
+@_metric("AUC", "The chance that a positive scores above a negative; ties count half.",
+         "scores", "higher", _ONE_CLASS, "area under the ROC curve, AUROC, c-statistic")
+def auc(e: Evidence) -> Interval:
+    return auc_interval(e.ranking.auc, np.sqrt(e.ranking.auc_variance), np.minimum(e.positives, e.negatives))
+
+
+@_metric("AUC standard error", "How much the AUC would vary between samples of this size, by DeLong's method.",
+         "scores", None, "a class has fewer than two rows")
+def auc_se(e: Evidence) -> Floats:
+    return np.sqrt(e.ranking.auc_variance)
+
+
+@_metric("AUC error bound", "The most that binning by score_digits can have moved the AUC.",
+         "scores", None, _ONE_CLASS)
+def auc_error(e: Evidence) -> Floats:
+    return e.ranking.auc_error
+
+
+@_metric("False positive rate", "The share of actual negatives that were flagged.",
+         "matrix", "lower", _NO_NEGATIVES, "fall-out, 1 − specificity")
+def fpr(m: Confusion) -> Floats:
+    return ratio(m.fp, m.fp + m.tn)
+
+
+@_metric("False negative rate", "The share of actual positives that were missed.",
+         "matrix", "lower", _NO_POSITIVES, "miss rate, 1 − sensitivity")
+def fnr(m: Confusion) -> Floats:
+    return ratio(m.fn, m.fn + m.tp)
+
+
+@_metric("False discovery rate", "The share of flagged rows that were false alarms.",
+         "matrix", "lower", _NONE_FLAGGED, "1 − PPV")
+def fdr(m: Confusion) -> Floats:
+    return ratio(m.fp, m.fp + m.tp)
+
+
+@_metric("False omission rate", "The share of unflagged rows that were missed positives.",
+         "matrix", "lower", _ALL_FLAGGED, "1 − NPV")
+def false_omission_rate(m: Confusion) -> Floats:
+    return ratio(m.fn, m.fn + m.tn)
+
+
+@_metric("F1", "The harmonic mean of sensitivity and PPV.",
+         "matrix", "higher", "there are only true negatives", "F-score, Dice coefficient")
+def f1(m: Confusion) -> Floats:
+    return ratio(2 * m.tp, 2 * m.tp + m.fp + m.fn)
+
+
+@_metric("MCC", "The correlation between decisions and labels, from −1 to 1.",
+         "matrix", "higher", "a row or column of the matrix is empty", "Matthews correlation, phi")
+def mcc(m: Confusion) -> Floats:
+    margins = (m.tp + m.fp) * (m.tp + m.fn) * (m.tn + m.fp) * (m.tn + m.fn)
+    return ratio(m.tp * m.tn - m.fp * m.fn, np.sqrt(margins))
+
+
+@_metric("Balanced accuracy", "The mean of sensitivity and specificity.",
+         "matrix", "higher", _ONE_CLASS)
+def balanced_accuracy(m: Confusion) -> Floats:
+    return (ratio(m.tp, m.tp + m.fn) + ratio(m.tn, m.tn + m.fp)) / 2
+
+
+@_metric("LR+", "The factor by which a flag raises the odds of a positive.",
+         "matrix", "higher", "there are no positives or no false positives", "positive likelihood ratio")
+def lr_positive(m: Confusion) -> Floats:
+    return ratio(m.tp * (m.fp + m.tn), m.fp * (m.tp + m.fn))
+
+
+@_metric("LR−", "The factor by which no flag lowers the odds of a positive.",
+         "matrix", "lower", "there are no positives or no true negatives", "negative likelihood ratio")
+def lr_negative(m: Confusion) -> Floats:
+    return ratio(m.fn * (m.fp + m.tn), m.tn * (m.tp + m.fn))
+
+
+@_metric("Prevalence", "The share of labelled rows that are positive.",
+         "labels", None, _NO_LABELS, "base rate")
+def prevalence(e: Evidence) -> Floats:
+    return ratio(e.positives, e.positives + e.negatives)
+
+
+@_metric("Flag rate", "The share of rows that were flagged, labelled or not.",
+         "decisions", None, "every row was rejected", "alert rate, selection rate")
+def flag_rate(e: Evidence) -> Floats:
+    return ratio(e.tally.flagged.sum(axis=0), e.tally.totals.sum(axis=0))
+
+
+@_metric("Average precision", "The mean PPV at the thresholds where each positive is first caught.",
+         "scores", "higher", _NO_POSITIVES, "area under the precision-recall curve, AUPRC")
+def average_precision(e: Evidence) -> Floats:
+    return e.ranking.average_precision
+
+
+@_metric("Brier score", "The mean squared distance between probability and outcome.",
+         "probabilities", "lower", _NO_LABELS)
+def brier(e: Evidence) -> Floats:
+    return e.calibration.brier
+
+
+@_metric("Calibration error", "The mean gap between predicted and observed rates, over ten equal bins.",
+         "probabilities", "lower", _NO_LABELS, "expected calibration error, ECE")
+def calibration_error(e: Evidence) -> Floats:
+    return e.calibration.error
+# fmt: on
+
+
+COUNTS = ("n", "n_labelled", "n_unlabelled", "n_rejected")
+CELLS = ("tp", "fp", "fn", "tn")
+METRIC_COLUMNS = tuple(column for metric in METRICS.values() for column in metric.columns)
+REJECTIONS = {f"rejected_{reason}": words for reason, words in REASONS.items()}
+# Counts that pages and warnings use, and the public views leave out.
+INNER_COUNTS = ("positives", "negatives", "n_flagged", "n_assumed", "n_assumed_flagged", *REJECTIONS)
+
+
+def measure(evidence: Evidence) -> dict[str, Array]:
+    """Every count and metric by name, with one element for each window. NaN stands for undefined."""
+    tally, matrix = evidence.tally, evidence.confusion
+    labelled, rejected = evidence.positives + evidence.negatives, tally.rejected.sum(axis=0)
+    counts = (labelled + evidence.unlabelled + rejected, labelled, evidence.unlabelled, rejected)
+    inner = (evidence.positives, evidence.negatives, tally.flagged.sum(axis=0), *tally.assumed, *tally.rejected)
+    columns = dict(zip(COUNTS + INNER_COUNTS, counts + inner, strict=True))
+    columns |= {cell: getattr(matrix, cell) for cell in CELLS}
+
+    ready = np.logical_not(evidence.waiting)
+    defined: dict[Needs, Any] = {
+        "matrix": ready,
+        "labels": ready,
+        "decisions": True,
+        "scores": ready & evidence.scored,
+        "probabilities": ready & evidence.scored & evidence.probabilities,
+    }
+    for metric in METRICS.values():
+        if np.any(defined[metric.needs]):
+            values = metric.values(matrix if metric.needs == "matrix" else evidence)
+            columns |= {name: np.where(defined[metric.needs], value, np.nan) for name, value in values.items()}
+        else:
+            columns |= {name: np.full(len(tally), np.nan) for name in metric.columns}
+    return columns

@@ -1,0 +1,1 @@
+"""The long-running service: the scheduler, and the web server around the dashboard."""

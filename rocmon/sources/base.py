@@ -1,0 +1,97 @@
+"""What every source offers."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rocmon.arrays import Ints
+from rocmon.config import Settings
+from rocmon.errors import SourceError, did_you_mean, listing
+from rocmon.sources.columns import Column
+from rocmon.sources.times import Clock
+from rocmon.windows import Span
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a column is read for: a key of the configuration, and its place if that key is a list."""
+
+    key: str
+    place: int = 0
+
+
+TIME, LABEL, MODEL, PREDICTION, ID = map(Role, ("time", "label", "model", "prediction", "id"))
+WEIGHT = Role("weight")
+"""How many rows each one stands for, where the database counted them."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some of what a source sent, not yet interpreted."""
+
+    columns: Mapping[Role, Column]
+    sizes: Ints | None = None
+    """If rows came packed, how many are in each group. Scores and ids are then by row, the rest by group."""
+
+
+@dataclass(frozen=True)
+class Extent:
+    days: Span
+    rows: int
+
+
+class Source(ABC):
+    """A monitor's rows. Methods may be called from several threads at once."""
+
+    clock: Clock
+    sliceable = False
+    """Whether some days can be read without reading all. If not, any read gives every row."""
+
+    @abstractmethod
+    def read(self, spans: Sequence[Span], expected_rows: int) -> Iterator[Chunk]:
+        """At least the rows of these days, in any order."""
+
+    @abstractmethod
+    def label_values(self) -> set[str]:
+        """The canonical labels that occur anywhere in the source."""
+
+    def extent(self, span: Span) -> Extent | None:
+        """Roughly which days of a span have rows, and how many rows, if that can be told cheaply."""
+        return None
+
+    def updated_days(self, mark: Any) -> tuple[set[int], Any]:
+        """The days with rows that `updated_at` shows to have changed since a mark, and the next mark."""
+        return set(), None
+
+    def lacks_index(self) -> bool:
+        """Whether this is known to be a table that has no index on its time column."""
+        return False
+
+    def close(self) -> None:  # noqa: B027
+        """End running queries and let go of the source."""
+
+
+def find_roles(settings: Settings, available: Sequence[str], holder: str) -> dict[Role, str]:
+    """The source's own spelling of each configured column."""
+    roles = {role: getattr(settings, role.key) for role in (TIME, LABEL, MODEL, PREDICTION, ID)}
+    for key in ("segments", "score"):
+        roles |= {Role(key, place): name for place, name in enumerate(getattr(settings, key))}
+    return {role: find_column(name, available, holder, role.key) for role, name in roles.items() if name}
+
+
+def find_column(name: str, available: Sequence[str], holder: str, key: str) -> str:
+    """The column with this name, or else the one that differs only in case, spaces or underscores."""
+    matches = [column for column in available if column == name]
+    matches = matches or [column for column in available if plain(column) == plain(name)]
+    if len(matches) > 1:
+        raise SourceError(f'the {holder} has {len(matches)} columns named "{name}". Rename all but one.', key)
+    if not matches:
+        has = f"It has: {listing(filter(None, available), 60)}.{did_you_mean(name, available)}"
+        raise SourceError(f'the {holder} has no column "{name}".\n{has}', key)
+    return matches[0]
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip()).casefold()

@@ -1,0 +1,131 @@
+"""A monitor's rows in a database."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, date, datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
+
+from rocmon import limits
+from rocmon.config import Monitor
+from rocmon.labels import canonical
+from rocmon.sources.base import LABEL, TIME, Chunk, Extent, Source, find_column, find_roles
+from rocmon.sources.columns import Column, as_numpy, coded, numbers
+from rocmon.sources.database import Database
+from rocmon.sources.engines.base import Statement, named
+from rocmon.sources.statements import Statements
+from rocmon.sources.times import Clock, Kind, epoch_units
+from rocmon.windows import ALL_TIME, Span
+
+# The days on which rows with placeholder times cannot be.
+_PLAUSIBLE = Span(ALL_TIME.start + 4, ALL_TIME.end - 4)
+
+
+class DatabaseSource(Source):
+    def __init__(self, monitor: Monitor, sliceable: bool = True) -> None:
+        self._monitor = monitor
+        self._database = database = Database(
+            monitor.source.get_secret_value(), monitor.timeout, monitor.table, monitor.query
+        )
+        self._roles = roles = find_roles(monitor, database.columns, database.holder)
+        if monitor.updated_at:
+            self._updated_at = find_column(monitor.updated_at, database.columns, database.holder, "updated_at")
+
+        kind = database.kind(roles[TIME])
+        self.sliceable = sliceable and (kind.is_time or not monitor.time_format)
+        if kind.is_number and not self.sliceable and database.dialect.name == "sqlite":
+            kind = Kind.TEXT  # There, text can stand among the numbers.
+        self.clock = Clock(monitor, kind, self._epoch_unit() if kind.is_number else 1)
+        grouped = [role for role in roles if role.key == "score" and database.engine.transport != "rows"]
+        kinds = {role: database.kind(roles[role]) for role in grouped}
+        self._sql = Statements(database.engine, database.relation, monitor, self.clock, roles, kinds, self.sliceable)
+
+    def read(self, spans: Sequence[Span], expected_rows: int) -> Iterator[Chunk]:
+        for query in self._sql.reads(spans if self.sliceable else [ALL_TIME]):
+            for columns in self._database.fetch(query.statement, expected_rows):
+                lists = [column for column in columns if _is_packed(column)]
+                values = [column.flatten() if _is_packed(column) else column for column in columns]
+                sizes = np.diff(as_numpy(lists[0].offsets)).astype(np.int64) if lists else None
+                yield Chunk(dict(zip(query.roles, values, strict=True)), sizes)
+
+    def label_values(self) -> set[str]:
+        engine, label = self._database.engine, named(self._roles[LABEL])
+        sent = engine.plain(label, False) if engine.transport == "rows" else engine.text(label)
+        statement = self._database.select(sent).distinct().limit(limits.LABEL_VALUES)
+        return {canonical(value) for (labels,) in self._database.fetch(statement) for value in coded(labels).values}
+
+    def extent(self, span: Span) -> Extent | None:
+        if not self.sliceable:
+            return None
+        select, sql = self._database.select, self._sql
+        ((rows,),) = self._database.rows(select(sa.func.count()).where(sql.within(span)))
+        if rows == 0:
+            return Extent(span, rows)
+        # Each on its own, so that an index can answer at once.
+        ends = [
+            select(end(sql.time).label("rocmon_end")).where(sql.within(span & _PLAUSIBLE)).subquery()
+            for end in (sa.func.min, sa.func.max)
+        ]
+        days = [day for end in ends for day in self._days(sa.select(sql.sent_time(end.c.rocmon_end)))]
+        return Extent((Span(days[0], days[1] + 1) & span if len(days) == 2 else None) or span, rows)
+
+    def updated_days(self, mark: Any) -> tuple[set[int], Any]:
+        """A mark is the largest value seen, and how many rows had it: more may get that same value later."""
+        if not self._monitor.updated_at or not self.sliceable:
+            return set(), None
+        database, updated = self._database, named(self._updated_at)
+        kind = database.kind(self._updated_at)
+        ((largest,),) = database.rows(database.select(sa.func.max(updated)))
+        if largest is None:
+            return set(), [None, 0]
+
+        def literal(value: Any) -> Any:
+            return database.engine.literal(_restored(value, kind))
+
+        def count(value: Any) -> int:
+            return int(database.rows(database.select(sa.func.count()).where(updated == literal(value)))[0][0])
+
+        newest = largest if isinstance(largest, int | float | str) else str(largest)
+        next_mark = [newest, count(newest)]
+        if mark is None or mark == next_mark:
+            return set(), next_mark
+        value, rows = mark
+        if value is None:
+            changed: Any = updated.is_not(None)
+        else:
+            changed = updated > literal(value) if count(value) == rows else updated >= literal(value)
+        return set(self._days(self._sql.times(changed))), next_mark
+
+    def lacks_index(self) -> bool:
+        return self._database.lacks_index(self._roles[TIME])
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _days(self, statement: Statement) -> Iterator[int]:
+        for (times,) in self._database.fetch(statement):
+            moments = self.clock.read(times)
+            days, _ = self._monitor.calendar.base_windows(moments.seconds[moments.readable], hourly=False)
+            yield from np.unique(days).tolist()
+
+    def _epoch_unit(self) -> int:
+        units = epoch_units(numbers(self._database.sample(self._roles[TIME]), "time"))
+        return int(np.nanmax(units, initial=1))
+
+
+def _is_packed(column: Column) -> bool:
+    return isinstance(column, pa.ListArray | pa.LargeListArray)
+
+
+def _restored(value: Any, kind: Kind) -> Any:
+    """A mark's value, back from the text that it is kept as."""
+    if not isinstance(value, str):
+        return value
+    if kind is Kind.DATE:
+        return date.fromisoformat(value)
+    if kind.is_time:
+        moment = datetime.fromisoformat(value)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC if kind is Kind.ZONED else None)
+    return float(value) if kind.is_number else value

@@ -1,0 +1,135 @@
+"""CSV and Parquet files."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from rocmon.config import Settings
+from rocmon.errors import SourceError, cause
+from rocmon.labels import canonical
+from rocmon.sources.base import LABEL, TIME, Chunk, Source, find_roles, plain
+from rocmon.sources.times import Clock, Kind
+from rocmon.windows import Span
+
+_DELIMITERS = ",;\t|"
+_HEAD_BYTES = 1 << 18
+_HEAD_ROWS = 100
+
+
+class File:
+    """A table in a file. `expected` names columns that help to tell a CSV's header from a title."""
+
+    def __init__(self, path: Path, expected: Sequence[str] = ()) -> None:
+        self._path = path
+        self._parquet = None
+        with self._explained():
+            with pa.input_stream(path) as stream:
+                head = stream.read(_HEAD_BYTES)
+            if head.startswith(b"PAR1"):
+                self._parquet = pa.parquet.read_schema(path)
+                self.columns: list[str] = self._parquet.names
+            else:
+                self._delimiter, self._skipped_bytes, self.columns = self._layout(head, expected)
+
+    def kind(self, column: str) -> Kind:
+        return Kind.of_arrow(self._parquet.field(column).type) if self._parquet else Kind.TEXT
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        columns = list(dict.fromkeys(columns))
+        with self._explained():
+            if self._parquet:
+                with pa.parquet.ParquetFile(self._path) as file:
+                    yield from file.iter_batches(1 << 18, columns=columns)
+                return
+            for batch in self._csv_batches([self.columns.index(column) for column in columns]):
+                cells = [pc.utf8_trim_whitespace(column) for column in batch.columns]
+                filled = reduce(pc.or_, (pc.not_equal(column, "") for column in cells))
+                yield pa.record_batch(cells, names=columns).filter(filled)
+
+    def _layout(self, head: bytes, expected: Sequence[str]) -> tuple[str, int, list[str]]:
+        """The delimiter, the length of all up to the end of the header, and the header."""
+        if b"\0" in head:
+            raise SourceError(
+                f"{self._path} is neither Parquet nor UTF-8 text. From a spreadsheet, save it as CSV UTF-8. "
+                f'A SQLite database is written "sqlite:///{self._path.name}".'
+            )
+        lines = head.splitlines(keepends=True)[:_HEAD_ROWS]
+        wanted = set(map(plain, expected))
+        candidates = []
+        for delimiter in _DELIMITERS:
+            reader = csv.reader((line.decode("utf-8-sig", "replace") for line in lines), delimiter=delimiter)
+            rows = [([cell.strip() for cell in row], reader.line_num) for row in reader]
+            widths = Counter(len(row) for row, _ in rows)
+            for row, end in rows:
+                names = [cell for cell in row if cell[:1].isalpha()]
+                fit = (len(wanted.intersection(map(plain, row))), len(names) * widths[len(row)] * (len(row) > 1))
+                candidates.append((fit, -end, delimiter, row))
+        if not candidates:
+            raise SourceError(f"{self._path} is empty. It needs a header line that names the columns.")
+        _, end, delimiter, header = max(candidates)
+        return delimiter, sum(map(len, lines[:-end])), header
+
+    def _csv_batches(self, places: list[int]) -> Iterator[pa.RecordBatch]:
+        width = len(self.columns)
+        names = [str(place) for place in places]
+        ragged: list[str] = []
+
+        def set_aside(row: pa.csv.InvalidRow) -> str:
+            ragged.append(row.text)
+            return "skip"
+
+        with pa.input_stream(self._path) as stream:
+            stream.read(self._skipped_bytes)
+            try:
+                yield from pa.csv.open_csv(
+                    stream,
+                    pa.csv.ReadOptions(False, 1 << 24, column_names=list(map(str, range(width)))),
+                    pa.csv.ParseOptions(self._delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
+                    pa.csv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
+                )
+            except pa.ArrowInvalid as error:
+                if "Empty CSV file" not in str(error):
+                    raise
+        # Some programs leave off a row's empty last cells, or add some.
+        rows = [row + [""] * width for row in csv.reader(ragged, delimiter=self._delimiter)]
+        for text, row in zip(ragged, rows, strict=False):
+            if any(cell.strip() for cell in row[width:]) or text.count('"') % 2:
+                raise SourceError(
+                    f"{self._path} has a line that does not fit the header's {width} columns: {text[:120]!r}. "
+                    f'Put quotes around any value that holds a "{self._delimiter}", and close each quote.'
+                )
+        if rows:
+            yield pa.record_batch([[row[place] for row in rows] for place in places], names=names)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise SourceError(f"there is no file {self._path}. Check the path.") from None
+        except (OSError, pa.ArrowException, csv.Error) as error:
+            fix = "Save it as CSV UTF-8." if "UTF8" in str(error) else "Check that it is a whole CSV or Parquet file."
+            raise SourceError(f"{self._path} cannot be read: {cause(error)}. {fix}") from None
+
+
+class FileSource(Source):
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self._file = File(path, [settings.time, settings.label, *settings.score])
+        self._roles = find_roles(settings, self._file.columns, "file")
+        self.clock = Clock(settings, self._file.kind(self._roles[TIME]))
+
+    def read(self, spans: Sequence[Span], expected_rows: int) -> Iterator[Chunk]:
+        for batch in self._file.batches(list(self._roles.values())):
+            yield Chunk({role: batch[column] for role, column in self._roles.items()})
+
+    def label_values(self) -> set[str]:
+        batches = self._file.batches([self._roles[LABEL]])
+        return {canonical(value) for batch in batches for value in batch[0].unique().to_pylist()}

@@ -1,0 +1,145 @@
+"""Stored tallies, added up over any days."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sqlalchemy as sa
+
+from rocmon.arrays import Ints
+from rocmon.config import Settings
+from rocmon.labels import UNLABELLED
+from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.tally import Tally, stack
+from rocmon.parallel import batched_by
+from rocmon.rules import Rules
+from rocmon.store.codec import decode
+from rocmon.store.ledger import BaseWindow, Ledger
+from rocmon.store.schema import WHOLE, models, monitors, sketches
+from rocmon.windows import GRAINS, Span
+
+EXACT_UP_TO = 5_000_000
+"""The most predictions that are pooled exactly."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A base window's encoded tally for one segment, and the group that it is to be added to."""
+
+    window: BaseWindow
+    threshold: float | None
+    data: bytes
+    group: int
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """A tally with one window for each group and segment value that has rows."""
+
+    tally: Tally
+    groups: Ints
+    values: list[str]
+
+
+def pool(rules: Rules, pieces: Sequence[Piece], ready: Sequence[tuple[bytes, int]] = ()) -> Pooled:
+    """Add up pieces by group, and with them sketches, to which the rules were applied when they were made."""
+    decoded = [decode(data) for data in (*(piece.data for piece in pieces), *(data for data, _ in ready))]
+    parts = [tally for tally, _ in decoded[len(pieces) :]]
+    if pieces:
+        raw = [tally for tally, _ in decoded[: len(pieces)]]
+        sizes = [len(tally) for tally in raw]
+        thresholds = np.array([piece.threshold for piece in pieces], np.float64).repeat(sizes)
+        ends = np.repeat([piece.window.window(rules.settings.calendar).end for piece in pieces], sizes)
+        parts.insert(0, rules.settle(stack(raw), thresholds, ends))
+    groups = [*(piece.group for piece in pieces), *(group for _, group in ready)]
+    places: dict[tuple[int, str], int] = {}
+    into = [
+        places.setdefault((group, value), len(places))
+        for group, (_, values) in zip(groups, decoded, strict=True)
+        for value in values
+    ]
+    tally = stack(parts).merged(np.array(into), len(places))
+    return Pooled(tally, np.array([group for group, _ in places]), [value for _, value in places])
+
+
+@dataclass(frozen=True)
+class History:
+    """One model's stored tallies, under the rules that they were last published with."""
+
+    ledger: Ledger
+    model: str
+    rules: Rules
+    probabilities: bool
+
+    @classmethod
+    def of(cls, connection: sa.Connection, monitor: str, model: str) -> "History | None":
+        query = sa.select(monitors.c.settings, monitors.c.published_at, models.c.probabilities).where(
+            monitors.c.monitor == monitor, models.c.monitor == monitor, models.c.model == model
+        )
+        if not (row := connection.execute(query).first()):
+            return None
+        rules = Rules(Settings.model_validate_json(row.settings), row.published_at)
+        return cls(Ledger(connection, monitor), model, rules, row.probabilities)
+
+    def pieces(self, segment: str, members: Sequence[tuple[BaseWindow, int]]) -> list[Piece]:
+        """Load the tallies of base windows, each of which comes with its group."""
+        found = self.ledger.tallies(self.model, segment, {window.start for window, _ in members})
+        return [
+            Piece(window, self.rules.threshold(self.model, self.probabilities, window.day), found[window.start], group)
+            for window, group in members
+            if window.start in found
+        ]
+
+    def is_large(self, span: Span) -> bool:
+        """Whether the days have too many predictions to pool exactly."""
+        return sum(window.n for window in self.ledger.base_windows(span, self.model)) > EXACT_UP_TO
+
+    def pooled(self, spans: Sequence[Span], segment: str = WHOLE, *, exact: bool = True) -> Pooled | None:
+        """One group for each of some spans that do not overlap, or None if none has rows.
+
+        When not exact, large windows come from their sketches. Counts and the confusion matrix stay exact;
+        the AUC, and sensitivity and specificity at any other cut-off, are within 0.001.
+        """
+        if not spans:
+            return None
+        whole = Span(min(span.start for span in spans), max(span.end for span in spans))
+        windows = self.ledger.base_windows(whole, self.model)
+        days = np.array([window.day for window in windows])
+        members = [
+            (window, group)
+            for group, span in enumerate(spans)
+            for window in windows[slice(*days.searchsorted([span.start, span.end]))]
+        ]
+        ready: list[tuple[bytes, int]] = []
+        if not exact:
+            members, ready = self._sketched(members, segment)
+        pieces = self.pieces(segment, members)
+        return pool(self.rules, pieces, ready) if pieces or ready else None
+
+    def evidence(self, tally: Tally) -> Evidence:
+        """Pooled rows, ready for `measure`. Where a missing label will mean negative, none may be missing."""
+        waiting = self.rules.assumes_negative & (tally.totals[UNLABELLED] > 0)
+        return Evidence(tally, bool(self.rules.settings.score), self.probabilities, waiting)
+
+    def _sketched(
+        self, members: list[tuple[BaseWindow, int]], segment: str
+    ) -> tuple[list[tuple[BaseWindow, int]], list[tuple[bytes, int]]]:
+        """Swap base windows for the sketches of the largest windows that they make up."""
+        calendar, connection = self.rules.settings.calendar, self.ledger.connection
+        mine = self.ledger.mine(sketches), sketches.c.model == self.model, sketches.c.segment == segment
+        sizes = sa.select(*sketches.c["grain", "window_start", "members"]).where(*mine)
+        available = {(grain, start): size for grain, start, size in connection.execute(sizes)}
+        ready = []
+        for grain in reversed(GRAINS):
+            if not any(found == grain for found, _ in available):
+                continue
+            keys = [(calendar.window(grain, window.day, window.start).start, group) for window, group in members]
+            whole = {key for key, size in Counter(keys).items() if available.get((grain, key[0])) == size}
+            members = [member for member, key in zip(members, keys, strict=True) if key not in whole]
+            group_of = dict(whole)
+            for starts in batched_by(lambda _: 1, 5000, group_of):
+                wanted = sketches.c.grain == grain, sketches.c.window_start.in_(starts)
+                rows = connection.execute(sa.select(*sketches.c["window_start", "tally"]).where(*mine, *wanted))
+                ready += [(data, group_of[start]) for start, data in rows]
+        return members, ready

@@ -1,0 +1,1 @@
+"""Real servers, and builders of data, for the tests and benchmarks."""
