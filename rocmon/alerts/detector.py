@@ -88,7 +88,7 @@ def degradation(
     many segment values are watched along with this one; they share one allowance of false alerts.
     """
     readings = read(series, metric)
-    reference = reference or series
+    reference = series if reference is None else reference
     if reference is series:
         baseline = _own_baseline(series, readings, period)
         learnt_until = baseline.period.end if baseline else math.inf

@@ -1,6 +1,6 @@
 """The stored windows of one model, and which of them are fit to be judged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,14 @@ class Series:
     tn: Floats
     auc: Floats
     auc_se: Floats
+
+    def __len__(self) -> int:
+        return len(self.window_start)
+
+    def between(self, start: float, end: float) -> "Series":
+        """The windows that start in `[start, end)`."""
+        part = slice(*self.window_start.searchsorted([start, end]))
+        return Series(*(getattr(self, field.name)[part] for field in fields(self)))
 
     @cached_property
     def judgeable(self) -> Mask:

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
+from rocmon.alerts.detector import DEFAULT_MIN_DROP
+from rocmon.alerts.readings import Watchable
 from rocmon.config.settings import Settings
 from rocmon.config.values import Duration, DurationOrNever, Lowercase, Name, Schedule, Section, Several
 from rocmon.windows import Grain
 
-Watchable = Literal["auc", "sensitivity", "specificity", "ppv", "npv", "accuracy"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -39,7 +40,7 @@ class AlertSettings(Section):
     baseline: Period | None = None
     """The dates to compare with, `{ from = 2026-01-01, to = 2026-02-28 }`. Without it, the first 28 windows
     that can be judged."""
-    min_drop: float = Field(default=0.02, gt=0, lt=1)
+    min_drop: float = Field(default=DEFAULT_MIN_DROP, gt=0, lt=1)
     """The smallest fall worth an alert."""
     floor: dict[Watchable, Share] = Field(default_factory=dict)
     """Limits to stay above, such as `{ sensitivity = 0.8 }`."""

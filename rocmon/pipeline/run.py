@@ -15,6 +15,7 @@ from rocmon.config import Config
 from rocmon.errors import ConfigError, RocmonError, SourceError, cause, did_you_mean, listing, redact
 from rocmon.parallel import WORKERS, in_background
 from rocmon.pipeline import notes
+from rocmon.pipeline.alerting import alert_on_failure, alert_on_results
 from rocmon.pipeline.estimating import estimate
 from rocmon.pipeline.progress import Progress, StoppedError
 from rocmon.pipeline.publish import publish
@@ -111,6 +112,8 @@ def run_pass(
             pass
         with store.connect() as connection:
             _record(connection, run)
+        if run.error:
+            alert_on_failure(config, store, name, moment)
     except RocmonError as error:
         log.debug("The pass could not be recorded. %s", error)
     return run
@@ -122,6 +125,7 @@ def _work(config: Config, ledger: Ledger, now: int, progress: Progress, trusted:
     reason = RECOMPUTED if trusted else EDITED if before != monitor.reading else None
     publish(ledger, Rules(monitor, now), progress, reason)
     estimate(ledger, monitor, now)
+    alert_on_results(config, ledger, now)
     found = notes.gather(ledger, monitor)
     ledger.note(notes=list(map(asdict, found)))
     return found

@@ -1,7 +1,7 @@
 """Alerts, the health of each model, and the messages on their way out."""
 
 import sqlalchemy as sa
-from sqlalchemy import JSON, Double, Integer, Text
+from sqlalchemy import JSON, Boolean, Double, Integer, Text
 
 from rocmon.store.schema.parts import index, key, metadata, required
 from rocmon.store.types import Moment, Serial
@@ -17,6 +17,8 @@ alerts = sa.Table(
     sa.Column("window_start", Moment),
     # About when the trouble began, which is at or before the window that raised the alert.
     sa.Column("began_at", Moment),
+    # The end of the episode's last window. Unlike resolved_at, it does not lag by the wait for labels.
+    sa.Column("ended_at", Moment),
     required("raised_at", Moment),
     sa.Column("value", Double),
     sa.Column("baseline", Double),
@@ -24,8 +26,11 @@ alerts = sa.Table(
     required("state", Text),
     sa.Column("resolved_at", Moment),
     required("message", Text),
+    # Digests of the channels that were told that it is firing, and not yet that it is over.
+    sa.Column("channels", JSON),
 )
 index(alerts, "monitor model")
+index(alerts, "monitor state")
 
 # One row for each watched metric of a whole model.
 health = sa.Table(
@@ -42,18 +47,23 @@ health = sa.Table(
     sa.Column("baseline_end", Moment),
 )
 
-# One message for one channel. The channel's URL is a secret, so only its digest and its scheme are kept.
+# What each model's alerts were last worked out from: the fields of a Watch.
+watches = sa.Table("rocmon_internal_watches", metadata, key("monitor"), key("model"), required("watch", JSON))
+
+# The version of the results, and the settings, that a monitor's watches are up to date with.
+watched = sa.Table("rocmon_internal_watched", metadata, key("monitor"), required("mark", Text))
+
+# One message for one channel, until it is delivered. The channel's URL is a secret, so only a digest is kept.
 outbox = sa.Table(
     "rocmon_internal_outbox",
     metadata,
     sa.Column("id", Serial, primary_key=True),
     required("monitor", Text),
     sa.Column("model", Text),
-    required("alert_ids", JSON),
-    *(required(name, Text) for name in ("channel", "scheme", "title", "body")),
+    *(required(name, Text) for name in ("channel", "title", "body")),
+    required("is_firing", Boolean),
     required("created_at", Moment),
     required("attempts", Integer),
-    sa.Column("next_attempt_at", Moment),
-    sa.Column("sent_at", Moment),
+    required("next_attempt_at", Moment),
     sa.Column("error", Text),
 )

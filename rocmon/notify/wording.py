@@ -1,0 +1,83 @@
+"""What an alert says. The sentences are stored with it, and shown and sent as they are."""
+
+import math
+from collections.abc import Mapping
+
+from rocmon.alerts.culprits import Shift
+from rocmon.alerts.detector import Episode
+from rocmon.config import Monitor
+from rocmon.errors import printable
+from rocmon.metrics.catalog import METRICS
+from rocmon.windows import moment_of
+
+RETIRED = " It had not recovered when the model retired."
+NEW_THRESHOLD = " It had not recovered when the threshold changed."
+
+_CULPRITS_NAMED = 3
+
+
+def subject(model: str, name: str, value: str) -> str:
+    return printable(model) + (f", {segment(name, value)}" if name else "")
+
+
+def segment(name: str, value: str) -> str:
+    return printable(f"{name} = {value}")
+
+
+def degraded(monitor: Monitor, episode: Episode, predecessor: str | None, shifts: Mapping[str, Shift]) -> str:
+    before, after = _figures(episode.baseline, episode.value)
+    source = f"{printable(predecessor)}'s baseline" if predecessor else "a baseline"
+    text = f"{METRICS[episode.metric].title} fell to {after} from {source} of {before}, {_since(monitor, episode)}."
+    if episode.fall_from_prevalence is not None:
+        share = f"{episode.fall_from_prevalence / (episode.baseline - episode.value):.0%}"
+        text += f" Lower prevalence explains {'none' if share == '0%' else share} of the fall."
+    worst = sorted(shifts.items(), key=lambda item: -item[1].sure_fall)[:_CULPRITS_NAMED]
+    if falls := [f"{name} ({_from_to(shift)})" for name, shift in worst if shift.sure_fall]:
+        text += f" It fell most for {', '.join(falls)}."
+    return text
+
+
+def below_floor(monitor: Monitor, episode: Episode) -> str:
+    _, value = _figures(episode.baseline, episode.value)
+    title = METRICS[episode.metric].title
+    return f"{title} fell to {value}, under its floor of {episode.baseline:g}, {_since(monitor, episode)}."
+
+
+def lately(value: float, baseline: float) -> str:
+    return "" if math.isnan(value) else f" In the latest windows it is {_figures(baseline, value)[1]}."
+
+
+def no_predictions(monitor: Monitor, model: str, since: int) -> str:
+    return (
+        f"{printable(model)}: No predictions since {_time(monitor, since, exact=True)}. "
+        "Check the job that logs them, or list the model in alerts.retired."
+    )
+
+
+def no_labels(monitor: Monitor, model: str, first_bare_end: int) -> str:
+    return (
+        f"{printable(model)}: No labels for the predictions since {_time(monitor, first_bare_end - 1)}, so they "
+        "cannot be judged. Check the job that adds them, or set label_delay if they take this long."
+    )
+
+
+def run_failed(times: int, error: str) -> str:
+    return f"At least {times} passes in a row have failed. {printable(error)}"
+
+
+def _from_to(shift: Shift) -> str:
+    return " to ".join(_figures(shift.before.value, shift.after.value))
+
+
+def _since(monitor: Monitor, episode: Episode) -> str:
+    return f"starting about {_time(monitor, episode.began.start, exact=monitor.alert_grain == 'hour')}"
+
+
+def _time(monitor: Monitor, moment: int, exact: bool = False) -> str:
+    return moment_of(moment).astimezone(monitor.calendar.zone).strftime("%Y-%m-%d %H:%M %Z" if exact else "%Y-%m-%d")
+
+
+def _figures(before: float, after: float) -> tuple[str, str]:
+    """Three decimals, or as many more as show a fall near 0 or 1."""
+    digits = next((digits for digits in range(3, 7) if abs(before - after) >= 5 * 10**-digits), 3)
+    return f"{before:.{digits}f}", f"{after:.{digits}f}"
