@@ -91,8 +91,12 @@ class File:
             try:
                 yield from pa.csv.open_csv(
                     stream,
-                    pa.csv.ReadOptions(False, 1 << 24, column_names=list(map(str, range(width)))),
-                    pa.csv.ParseOptions(self._delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
+                    pa.csv.ReadOptions(
+                        use_threads=False, block_size=1 << 23, column_names=list(map(str, range(width)))
+                    ),
+                    pa.csv.ParseOptions(
+                        delimiter=self._delimiter, newlines_in_values=True, invalid_row_handler=set_aside
+                    ),
                     pa.csv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
                 )
             except pa.ArrowInvalid as error:
