@@ -53,7 +53,8 @@ def write_configuration(source: str, answers: Answers, path: Path, force: bool) 
     parse_config({"monitors": {name: {"source": location, **keys}}}, path)
 
     used = [column for value in keys.values() for column in (value if isinstance(value, list) else [value])]
-    suggested = {"segments": sample.segments(used), "prediction": next(iter(sample.decisions(keys["label"])), None)}
+    decisions = sample.decisions(keys["label"])
+    suggested = {"segments": sample.segments(used + decisions), "prediction": next(iter(decisions), None)}
     written = source_for_file(source, location, path)
     try:
         path.write_text(render(name, {"source": written, **keys}, suggested), encoding="utf-8")

@@ -22,8 +22,8 @@ from rocmon.windows import ALL_TIME, Span, date_of
 
 # Counts are small whatever the rows, so batches only need to stay well within the timeout.
 _BINNED_BATCH_FACTOR = 100
-# Where counting rows is slow, there is no index, and each batch is another scan. Make each one worth it.
-_ROWS_PER_SECOND_OF_SURVEY = 4_000_000
+# Where measuring the source takes longer, it has no index, and each batch is another scan. So they grow with it.
+_QUICK_SURVEY_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,8 @@ class Sync:
         if self.trusted:
             changed = changed | {each.span.start for each in known if each.span & self.trusted}
         chosen = known if self.everything else plan.due(known, rules, self.monitor.recheck, changed)
-        size = plan.BATCH_ROWS // max(len(self.monitor.score), 1)
-        size *= 1 if self.monitor.score_digits is None else _BINNED_BATCH_FACTOR
+        factor = 1 if self.monitor.score_digits is None else _BINNED_BATCH_FACTOR
+        size = usual_size = plan.BATCH_ROWS * factor // max(len(self.monitor.score), 1)
 
         def measure(span: Span) -> Extent:
             return source.extent(span) or Extent(span, 0)
@@ -108,7 +108,7 @@ class Sync:
             if plan.is_unknown(stretch, rules):
                 started = time.monotonic()
                 extent = measure(stretch.span)
-                size = max(size, int((time.monotonic() - started) * _ROWS_PER_SECOND_OF_SURVEY))
+                size = max(size, int(usual_size * (time.monotonic() - started) / _QUICK_SURVEY_SECONDS))
                 stretches += plan.divide(stretch.span, extent, size, measure)
             else:
                 stretches.append(stretch)

@@ -49,8 +49,9 @@ class File:
                 with pa.parquet.ParquetFile(self._path) as file:
                     yield from file.iter_batches(1 << 18, columns=columns)
                 return
-            for batch in self._csv_batches([self.columns.index(column) for column in columns]):
-                cells = [pc.utf8_trim_whitespace(column) for column in batch.columns]
+            for batch in self._csv_batches():
+                self._check_quotes(batch)
+                cells = [pc.utf8_trim_whitespace(batch[self.columns.index(name)].cast(pa.string())) for name in columns]
                 filled = reduce(pc.or_, (pc.not_equal(column, "") for column in cells))
                 yield pa.record_batch(cells, names=columns).filter(filled)
 
@@ -77,28 +78,22 @@ class File:
         _, end, delimiter, header = max(candidates)
         return delimiter, sum(map(len, lines[:-end])), header
 
-    def _csv_batches(self, places: list[int]) -> Iterator[pa.RecordBatch]:
+    def _csv_batches(self) -> Iterator[pa.RecordBatch]:
+        """Every column as bytes, so that text which is not UTF-8 only matters in those that are used."""
         width = len(self.columns)
-        names = [str(place) for place in places]
+        schema = pa.schema((str(place), pa.binary()) for place in range(width))
         ragged: list[str] = []
 
         def set_aside(row: pa.csv.InvalidRow) -> str:
             ragged.append(row.text)
             return "skip"
 
+        reading = pa.csv.ReadOptions(use_threads=False, block_size=1 << 23, column_names=schema.names)
+        parsing = pa.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True, invalid_row_handler=set_aside)
         with pa.input_stream(self._path) as stream:
             stream.read(self._skipped_bytes)
             try:
-                yield from pa.csv.open_csv(
-                    stream,
-                    pa.csv.ReadOptions(
-                        use_threads=False, block_size=1 << 23, column_names=list(map(str, range(width)))
-                    ),
-                    pa.csv.ParseOptions(
-                        delimiter=self._delimiter, newlines_in_values=True, invalid_row_handler=set_aside
-                    ),
-                    pa.csv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
-                )
+                yield from pa.csv.open_csv(stream, reading, parsing, pa.csv.ConvertOptions(column_types=schema))
             except pa.ArrowInvalid as error:
                 if "Empty CSV file" not in str(error):
                     raise
@@ -106,12 +101,25 @@ class File:
         rows = [row + [""] * width for row in csv.reader(ragged, delimiter=self._delimiter)]
         for text, row in zip(ragged, rows, strict=False):
             if any(cell.strip() for cell in row[width:]) or text.count('"') % 2:
-                raise SourceError(
-                    f"{self._path} has a line that does not fit the header's {width} columns: {text[:120]!r}. "
-                    f'Put quotes around any value that holds a "{self._delimiter}", and close each quote.'
-                )
+                raise self._misfit(text)
         if rows:
-            yield pa.record_batch([[row[place] for row in rows] for place in places], names=names)
+            yield pa.record_batch([[row[place] for row in rows] for place in range(width)], schema=schema)
+
+    def _check_quotes(self, batch: pa.RecordBatch) -> None:
+        """A quote that is left open swallows the rows after it, into one cell."""
+        cell, delimiter = rf"[^\r\n{self._delimiter}]*", f"[{self._delimiter}]"
+        whole_row = rf"[\r\n]({cell}{delimiter}){{{len(self.columns) - 1}}}{cell}([\r\n]|$)"
+        for column in batch.columns:
+            broken = column.filter(pc.match_substring(column, "\n"))
+            swallowed = broken.filter(pc.match_substring_regex(broken, whole_row))
+            if len(swallowed := swallowed.filter(pc.match_substring_regex(swallowed, r"\n.*\d"))):
+                raise self._misfit(swallowed[0].as_py().decode(errors="replace"))
+
+    def _misfit(self, text: str) -> SourceError:
+        return SourceError(
+            f"{self._path} has a line that does not fit the header's {len(self.columns)} columns: {text[:120]!r}. "
+            f'Put quotes around any value that holds a "{self._delimiter}", and close each quote.'
+        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
