@@ -131,6 +131,12 @@ def below_floor(series: Series, metric: Watchable, floor: float, *, segments: in
     return tuple(_episode(series, metric, fall, floor) for fall in cusum.falls())
 
 
+def readiness(series: Series, metric: Watchable) -> Health:
+    """Where a metric that has only a floor stands while it is not under it."""
+    readings = read(series, metric)
+    return Health.UNJUDGEABLE if _is_stale(series, readings) else Health.HEALTHY if readings else Health.LEARNING
+
+
 def _baseline_windows(series: Series, readings: Readings, period: Period | None) -> Readings:
     if period is None:
         return first_windows(readings)

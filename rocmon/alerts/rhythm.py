@@ -1,14 +1,15 @@
 """When a model's predictions and labels are overdue, by what is usual for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rocmon.arrays import Ints
 from rocmon.windows import DAY, HOUR
 
-REMEMBERED_DAYS = 100
+REMEMBERED = 100 * DAY
+"""How much of a model's activity shows its rhythm."""
 
 _MARGIN = 1.25
 _SLACK = {HOUR: 6 * HOUR, DAY: 2 * DAY}
@@ -57,7 +58,7 @@ def expect_predictions(activity: Activity, before: Feed, last_pass: int) -> Feed
     since = int(activity.end[-1])
     gaps, waits = (activity.start[1:] - activity.end[:-1]).tolist(), before.waits_after(since, last_pass)
     not_ruled_out = _MONTH if not gaps else _WEEKEND if since - activity.start[0] < _FORTNIGHT else 0
-    usual = max(_usual(gaps), _usual(waits), not_ruled_out)
+    usual = max(usual_pause(gaps), usual_pause(waits), not_ruled_out)
     return Feed(since, since + int(_MARGIN * usual) + _SLACK[activity.length], waits)
 
 
@@ -65,24 +66,27 @@ def expect_labels(activity: Activity, before: Feed, last_pass: int, wait: int, *
     """Labels are due `wait` after their window, or as much later as they usually come unless that `is_promised`."""
     labelled = np.flatnonzero(activity.labels)
     if not len(labelled):
-        return before
+        return replace(before, since=before.since or int(activity.end[0]))
     first_bare = int(labelled[-1]) + 1
     since = int(activity.end[first_bare]) if first_bare < len(activity.start) else None
     waits = before.waits_after(since, last_pass)
-    if before == Feed() and since is not None and last_pass - since > _WEEKEND + activity.length:
-        waits = [_MONTH]  # They lag at first sight, so they may well come in batches.
 
     # Some models have labels only now and then, so the run of bare windows must be an unusual one.
     share = activity.labels.sum() / activity.rows[:first_bare].sum()
     missed = share * activity.rows[first_bare:].cumsum()
-    usual_run = int(_MARGIN * _usual((np.diff(labelled) - 1).tolist()))
+    usual_run = int(_MARGIN * usual_pause((np.diff(labelled) - 1).tolist()))
     telling = first_bare + max(usual_run, int(missed.searchsorted(_LABELS_MISSED)))
     if telling >= len(activity.start):
         return Feed(since, None, waits)
-    patience = wait if is_promised else max(wait, int(_MARGIN * _usual(waits))) + _SLACK[activity.length]
+    patience = wait if is_promised else max(wait, int(_MARGIN * usual_pause(waits))) + _SLACK[activity.length]
     return Feed(since, int(activity.end[telling]) + patience, waits)
 
 
-def _usual(pauses: Sequence[int]) -> int:
+def guess_labels(activity: Activity) -> Feed:
+    """What to go by at first sight, if nobody has said how long labels take. Those that lag may come monthly."""
+    return Feed(waits=[] if activity.labels[activity.start >= activity.start[-1] - _WEEKEND].any() else [_MONTH])
+
+
+def usual_pause(pauses: Sequence[int]) -> int:
     """The longest pause that is no exception: one outage must not teach patience with the next."""
     return sorted(pauses)[-2] if len(pauses) > 2 else max(pauses, default=0)

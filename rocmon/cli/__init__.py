@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rocmon.cli import comparing, history, passes, serving, setup, show
+from rocmon.cli import alerting, comparing, history, passes, serving, setup, show
 from rocmon.errors import ConfigError, RocmonError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -18,6 +18,8 @@ for command in (
     passes.run,
     serving.serve,
     show.show,
+    alerting.status,
+    alerting.alerts,
     comparing.compare,
     comparing.evaluate,
     history.recompute,
@@ -51,6 +53,9 @@ def rocmon(
 def main() -> None:
     # rocmon does no linear algebra, and starting a pool of threads for it takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    names = {command.callback.__name__ for command in app.registered_commands if command.callback}
+    if next((word for word in sys.argv[1:] if word in names), None) == "status":
+        alerting.as_plugin(app)
     try:
         app(prog_name="rocmon")
     except RocmonError as error:

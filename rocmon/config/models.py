@@ -1,18 +1,28 @@
 """The tables of `rocmon.toml`."""
 
+import re
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from rocmon.alerts.detector import DEFAULT_MIN_DROP
 from rocmon.alerts.readings import Watchable
 from rocmon.config.settings import Settings
 from rocmon.config.values import Duration, DurationOrNever, Lowercase, Name, Schedule, Section, Several
+from rocmon.errors import ConfigError, did_you_mean, listing
 from rocmon.windows import Grain
 
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _apprise_url(url: SecretStr) -> SecretStr:
+    """Only the outline, since Apprise is too slow to import for every command."""
+    if not re.match(r"[\w+]+://|\$\{", url.get_secret_value()):
+        raise ValueError('must be Apprise URLs, such as "mailtos://user:${PASSWORD}@example.org" or "${SLACK_URL}"')
+    return url
 
 
 class Period(Section):
@@ -29,7 +39,7 @@ class Period(Section):
 class AlertSettings(Section):
     enabled: bool = True
     """Whether to raise alerts for this monitor."""
-    notify: Several[SecretStr] = ()
+    notify: Several[Annotated[SecretStr, AfterValidator(_apprise_url)]] = ()
     """Apprise URLs to send alerts to."""
     metrics: Several[Watchable] = ("auc", "sensitivity", "specificity", "ppv")
     """What is watched. `npv` and `accuracy` can be added."""
@@ -48,9 +58,10 @@ class AlertSettings(Section):
     """The models succeed one another: each is judged against the first one's baseline, and retires its
     predecessor."""
     no_data_after: Duration | None = None
-    """How long predictions or labels may stay away. Without it, the model's usual rhythm decides."""
+    """How long predictions may stay away, and labels beyond `label_delay`. Without it, the model's usual rhythm
+    decides."""
     retired: Several[str] = ()
-    """Models that never alert for missing predictions or labels."""
+    """Models that never alert for missing predictions or labels. Once they have stopped, their alerts end."""
 
 
 class Monitor(Settings):
@@ -97,3 +108,12 @@ class Config(Section):
     monitors: dict[Name, Monitor] = Field(min_length=1)
     dashboard: Dashboard = Field(default_factory=Dashboard)
     path: Path
+
+
+def chosen_monitors(config: Config, names: Iterable[str]) -> list[str]:
+    """The named monitors, or all if none is named."""
+    for name in (names := list(names)):
+        if name not in config.monitors:
+            has = f"It has: {listing(config.monitors)}.{did_you_mean(name, config.monitors)}"
+            raise ConfigError(f'{config.path} has no monitor "{name}". {has}')
+    return names or list(config.monitors)

@@ -8,21 +8,14 @@ from rocmon.alerts.alert import Alert
 from rocmon.config import Config
 from rocmon.errors import listing, printable
 from rocmon.links import DEFAULT_URL, page_link
-from rocmon.metrics.catalog import METRICS
 from rocmon.notify.channels import channels_of
+from rocmon.notify.wording import trouble
 from rocmon.store.outbox import Message
 
 _HEADINGS = {
     "firing": "",
     "resolved": "Resolved: ",
     "withdrawn": "Withdrawn, as the data or the settings no longer show it: ",
-}
-_TROUBLES = {
-    "degraded": "{} fell",
-    "below_floor": "{} under its floor",
-    "no_predictions": "no predictions",
-    "no_labels": "no labels",
-    "run_failed": "passes fail",
 }
 _MOST_LISTED = 12
 
@@ -36,6 +29,7 @@ def announce(
     """
     told: list[Alert] = []
     news: dict[tuple[str, str | None], list[Alert]] = defaultdict(list)
+    going_on: dict[str | None, list[Alert]] = defaultdict(list)
     for alert in alerts:
         should_know = alert.state == "firing" and bool(alert.channels or is_news(alert))
         digests = [channel.digest for channel in channels_of(config, name)] if should_know or alert.channels else []
@@ -43,19 +37,23 @@ def announce(
             if (digest in alert.channels) != should_know:
                 news[digest, alert.model].append(alert)
         told.append(replace(alert, channels=tuple(digests) if should_know else ()))
-    return told, [_message(config, name, digest, found) for (digest, _), found in news.items()]
+        if should_know:
+            going_on[alert.model].append(alert)
+    return told, [_message(config, name, digest, found, going_on[model]) for (digest, model), found in news.items()]
 
 
-def _message(config: Config, name: str, channel: str, alerts: Sequence[Alert]) -> Message:
+def _message(config: Config, name: str, channel: str, alerts: Sequence[Alert], firing: Sequence[Alert]) -> Message:
     alerts = sorted(alerts, key=lambda alert: (alert.state != "firing", alert.segment is not None))
     first = alerts[0]
-    troubles = dict.fromkeys(_trouble(alert) for alert in alerts if alert.state == first.state)
+    troubles = dict.fromkeys(trouble(alert) for alert in alerts if alert.state == first.state)
     about = name if first.model in {None, name} else f"{name}, {first.model}"
     title = printable(f"rocmon {'alert' if first.state == 'firing' else first.state}: {about}: {listing(troubles, 4)}")
 
     lines = [_HEADINGS[alert.state] + alert.message for alert in alerts[:_MOST_LISTED]]
     if more := len(alerts[_MOST_LISTED:]):
         lines.append(f"`rocmon alerts` lists {more:,} more.")
+    if firing and first.state != "firing":
+        lines.append(f"Still firing: {listing(dict.fromkeys(map(trouble, firing)))}.")
     link = page_link(
         config.dashboard.public_url or DEFAULT_URL,
         "trends",
@@ -66,9 +64,4 @@ def _message(config: Config, name: str, channel: str, alerts: Sequence[Alert]) -
         segment=first.segment,
         value=first.segment_value,
     )
-    return Message(first.model, channel, title, "\n\n".join([*lines, link]), first.state == "firing")
-
-
-def _trouble(alert: Alert) -> str:
-    trouble = _TROUBLES[alert.rule].format(METRICS[alert.metric].title if alert.metric else "")
-    return f"{trouble} in a segment" if alert.segment else trouble
+    return Message(first.model, channel, title, "\n\n".join([*lines, link]), bool(firing))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+from rocmon.alerts.alert import Alert
 from rocmon.alerts.culprits import Shift
 from rocmon.alerts.detector import Episode
 from rocmon.config import Monitor
@@ -10,10 +11,20 @@ from rocmon.errors import printable
 from rocmon.metrics.catalog import METRICS
 from rocmon.windows import moment_of
 
-RETIRED = " It had not recovered when the model retired."
-NEW_THRESHOLD = " It had not recovered when the threshold changed."
-
+_TROUBLES = {
+    "degraded": "{} fell",
+    "below_floor": "{} under its floor",
+    "no_predictions": "no predictions",
+    "no_labels": "no labels",
+    "run_failed": "passes fail",
+}
 _CULPRITS_NAMED = 3
+
+
+def trouble(alert: Alert) -> str:
+    """In a few words."""
+    words = _TROUBLES[alert.rule].format(METRICS[alert.metric].title if alert.metric else "")
+    return f"{words} in a segment" if alert.segment else words
 
 
 def subject(model: str, name: str, value: str) -> str:
@@ -45,6 +56,10 @@ def below_floor(monitor: Monitor, episode: Episode) -> str:
 
 def lately(value: float, baseline: float) -> str:
     return "" if math.isnan(value) else f" In the latest windows it is {_figures(baseline, value)[1]}."
+
+
+def unrecovered(event: str) -> str:
+    return f" It had not recovered when {event}."
 
 
 def no_predictions(monitor: Monitor, model: str, since: int) -> str:

@@ -23,8 +23,8 @@ from rocmon.store.outbox import Message, Outbox
 FAILURES_TO_ALERT = 3
 
 
-def alert_on_results(config: Config, ledger: Ledger, now: int) -> None:
-    """Judge the models whose final windows or settings have changed, and see which have fallen silent."""
+def alert_on_results(config: Config, ledger: Ledger, now: int) -> int:
+    """Judge the models whose final windows or settings have changed, see which are silent, and count what fires."""
     monitor, book = config.monitors[ledger.monitor], AlertBook(ledger)
     settings = _digest(monitor.alerts.model_dump_json(exclude={"notify"}), monitor.publishing)
     mark, before = f"{ledger.state().version} {settings}", book.watches()
@@ -33,22 +33,16 @@ def alert_on_results(config: Config, ledger: Ledger, now: int) -> None:
     if has_changed and monitor.alerts.enabled:
         watches = watching.refreshed(book, Rules(monitor, now), monitor, before)
 
-    found = list(watching.silences(monitor, watches, now))
-    standings: list[Standing] = []
-    judged = list(before.keys() - watches.keys())
-    for case, grounds in _cases(monitor, watches, settings, now):
-        if grounds != watches[case.model].judged:
-            episodes, standing = Judge(ledger, monitor, now).judge(case)
-            found, standings = found + episodes, standings + standing
-            judged.append(case.model)
-            watches[case.model] = replace(watches[case.model], judged=grounds)
+    judged, episodes, standings = _judge_anew(ledger, monitor, watches, settings, now)
+    watches |= judged
+    gone = before.keys() - watches.keys()
 
-    firing = book.firing()
     # Turning alerts off ends those that are firing, and leaves the past as it is.
-    again = set(judged) if monitor.alerts.enabled else set()
-    stored = [alert for alert in firing if alert.rule not in OF_WINDOWS or alert.model not in again]
-    found += [alert for alert in stored if alert.rule in OF_WINDOWS and alert.model in watches]
-    stored += [alert for model in again for alert in book.episodes(model)]
+    again = {*judged, *gone} if monitor.alerts.enabled else set()
+    others = [alert for alert in book.firing() if alert.rule not in OF_WINDOWS or alert.model not in again]
+    standing_still = [alert for alert in others if alert.rule in OF_WINDOWS and alert.model in watches]
+    stored = others + [alert for model in sorted(again) for alert in book.episodes(model)]
+    found = [*episodes, *standing_still, *watching.silences(monitor, watches, now)]
 
     def is_news(alert: Alert) -> bool:
         return alert.model not in watches or watches[alert.model].is_live
@@ -58,9 +52,10 @@ def alert_on_results(config: Config, ledger: Ledger, now: int) -> None:
     if has_changed or moved or changed:
         with transaction(ledger.connection):
             _write(book, changed, messages, now)
-            book.restate_health(judged, standings)
+            book.restate_health({*judged, *gone}, standings)
             book.restate_watches(moved, watches)
             book.set_mark(mark)
+    return sum(alert.state == "firing" for alert in found)
 
 
 def alert_on_failure(config: Config, store: Store, name: str, now: int) -> None:
@@ -82,15 +77,23 @@ def alert_on_failure(config: Config, store: Store, name: str, now: int) -> None:
             _write(book, *_changes(config, name, stored, found, now, lambda _: True), now)
 
 
-def _cases(monitor: Monitor, watches: Mapping[str, Watch], settings: str, now: int) -> list[tuple[Case, str]]:
-    """Each model, with a digest of all that its episodes depend on."""
-    versions, retired, cases = watching.lineage(monitor, watches), watching.retired(monitor, watches), []
-    for model, watch in watches.items():
+def _judge_anew(
+    ledger: Ledger, monitor: Monitor, watches: Mapping[str, Watch], settings: str, now: int
+) -> tuple[dict[str, Watch], list[Alert], list[Standing]]:
+    """Of the models for which anything that their episodes depend on has changed."""
+    versions, retired = watching.lineage(monitor, watches), watching.retired(monitor, watches)
+    judged, episodes, standings = {}, [], []
+    for model, watch in sorted(watches.items()):
         predecessors = versions[: versions.index(model)] if versions else []
         # A model that is retired but still serves, as during a rollout, can still do harm.
         case = Case(model, predecessors, watch.is_live, model in retired and watch.predictions.is_overdue(now))
-        cases.append((case, _digest(settings, case, [watches[each].marks.final for each in (model, *predecessors)])))
-    return cases
+        grounds = _digest(settings, case, [watches[each].marks.final for each in (model, *predecessors)])
+        if grounds != watch.judged:
+            found, standing = Judge(ledger, monitor, now).judge(case)
+            judged[model] = replace(watch, judged=grounds)
+            episodes += found
+            standings += standing
+    return judged, episodes, standings
 
 
 def _changes(

@@ -9,8 +9,8 @@ from itertools import pairwise
 from rocmon.alerts.alert import Alert, Rule
 from rocmon.alerts.baseline import Period
 from rocmon.alerts.culprits import Shift, mean_during
-from rocmon.alerts.detector import Episode, Health, Verdict, below_floor, degradation
-from rocmon.alerts.readings import Watchable, read
+from rocmon.alerts.detector import Episode, Health, Verdict, below_floor, degradation, readiness
+from rocmon.alerts.readings import Watchable
 from rocmon.alerts.series import Series
 from rocmon.config import Monitor
 from rocmon.notify import wording
@@ -22,6 +22,7 @@ from rocmon.store.series import load_series
 from rocmon.windows import Span, Window, day_of
 
 _LATEST_WINDOWS = 7
+_GONE_AFTER_WINDOWS = 28
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Judge:
         """The alerts, the verdict under the present threshold, and the model that its baseline is from."""
         settings, whole = self._settings, self._series(case.model, part.segment)[part.value]
         alerts, reference = [], case.model
-        verdict = Verdict(Health.HEALTHY if len(read(whole, metric)) else Health.UNJUDGEABLE)
+        verdict = Verdict(readiness(whole, metric))
         for key, era in self._eras(case.model, part, metric).items() if metric in settings.metrics else ():
             reference, windows = self._reference(case, part, metric, key) or (case.model, era.series)
             period = self._period(key)
@@ -114,9 +115,11 @@ class Judge:
         return eras
 
     def _reference(self, case: Case, part: _Part, metric: Watchable, key: int | None) -> tuple[str, Series] | None:
-        """The first version that ran under the same threshold, if that is not the model itself."""
+        """The first version that ran under the same threshold and in any given period, if that is not this one."""
+        period = self._period(key)
         for model in case.predecessors:
-            if era := self._eras(model, part, metric).get(key):
+            era = self._eras(model, part, metric).get(key)
+            if era and (period is None or period.holds(era.series.window_start).any()):
                 return model, era.series
         return None
 
@@ -142,9 +145,10 @@ class Judge:
     def _alert(self, rule: Rule, case: Case, part: _Part, era: _Era, episode: Episode, text: str) -> Alert:
         starts = era.series.window_start
         last = episode.resolved.start if episode.resolved else int(starts[-1])
-        is_over = bool(episode.resolved) or case.has_retired or not era.is_last
-        if is_over and not episode.resolved:
-            text += wording.RETIRED if era.is_last else wording.NEW_THRESHOLD
+        cut_short = None if episode.resolved else self._cut_short(case, era)
+        is_over = bool(episode.resolved or cut_short)
+        if cut_short:
+            text += wording.unrecovered(cut_short)
         elif not is_over and len(later := starts[era.series.judgeable & (starts > episode.raised.start)]):
             lately = Period(int(later[-_LATEST_WINDOWS:][0]), last + 1)
             text += wording.lately(mean_during(era.series, episode.metric, lately).value, episode.baseline)
@@ -164,6 +168,15 @@ class Judge:
         )
         end = self._window_at(last).end
         return replace(alert, state="resolved", ended_at=end, resolved_at=min(end, self._now)) if is_over else alert
+
+    def _cut_short(self, case: Case, era: _Era) -> str | None:
+        """What has happened, if no window is to come that could resolve an open episode."""
+        whole = self._series(case.model, WHOLE)[WHOLE]
+        if not era.is_last:
+            return "the threshold changed"
+        if whole.final[whole.window_start > era.series.window_start[-1]].sum() >= _GONE_AFTER_WINDOWS:
+            return "the segment's rows stopped"
+        return "the model retired" if case.has_retired else None
 
     def _standing(self, case: Case, metric: str, found: Sequence[Alert], verdict: Verdict, reference: str) -> Standing:
         is_firing = any(alert.state == "firing" for alert in found)

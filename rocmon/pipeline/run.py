@@ -4,15 +4,18 @@ import logging
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Literal
 
 import sqlalchemy as sa
 
 from rocmon.config import Config
-from rocmon.errors import ConfigError, RocmonError, SourceError, cause, did_you_mean, listing, redact
+from rocmon.config.models import chosen_monitors as chosen_monitors
+from rocmon.errors import RocmonError, SourceError, cause, redact
+from rocmon.notify.delivery import Courier
 from rocmon.parallel import WORKERS, in_background
 from rocmon.pipeline import notes
 from rocmon.pipeline.alerting import alert_on_failure, alert_on_results
@@ -26,10 +29,11 @@ from rocmon.store import Store
 from rocmon.store.database import transaction
 from rocmon.store.ledger import Ledger
 from rocmon.store.schema import runs
-from rocmon.windows import Span
+from rocmon.windows import Span, seconds_of
 
 KEPT_RUNS = 1000
 """Of each monitor."""
+DELIVERY_SECONDS = 30.0
 
 log = logging.getLogger(__name__)
 
@@ -47,22 +51,16 @@ class Run:
     windows_written: int
     error: str | None
     notes: Sequence[notes.Note]
+    firing: int = 0
+    """How many alerts are, after a good pass."""
 
     def __str__(self) -> str:
         if self.outcome == "ok":
             done = f"read {self.rows_read:,} rows and wrote {self.windows_written:,} windows"
-            return f"{self.monitor}: {done} in {self.duration_s:.2f} s"
+            firing = f"; {self.firing:,} alert{' is' if self.firing == 1 else 's are'} firing" * bool(self.firing)
+            return f"{self.monitor}: {done} in {self.duration_s:.2f} s{firing}"
         others = {"busy": "skipped, since another process is running it", "stopped": "stopped"}
         return self.error or f"{self.monitor}: {others[self.outcome]}"
-
-
-def chosen_monitors(config: Config, names: Iterable[str]) -> list[str]:
-    """The named monitors, or all if none is named."""
-    for name in (names := list(names)):
-        if name not in config.monitors:
-            has = f"It has: {listing(config.monitors)}.{did_you_mean(name, config.monitors)}"
-            raise ConfigError(f'{config.path} has no monitor "{name}". {has}')
-    return names or list(config.monitors)
 
 
 def run_all(
@@ -73,13 +71,20 @@ def run_all(
     progress: Callable[[str], Progress] = lambda _: Progress(),
     trusted: Span | None = None,
 ) -> list[Run]:
-    """One pass of each monitor, a few at a time so that a slow source does not hold up the rest."""
+    """One pass of each monitor, a few at a time so that a slow source does not hold up the rest.
+
+    Each then sends what its outbox holds. What is not sent in time stays there for the next pass.
+    """
     store.upgrade()
     turns = threading.Semaphore(WORKERS)
 
     def one(name: str) -> Run:
         with turns:
-            return run_pass(config, store, name, now, progress(name), trusted)
+            run = run_pass(config, store, name, now, progress(name), trusted)
+        deliveries = Courier(config, store, name, seconds_of(now) if now else None).start()
+        if wait(deliveries, DELIVERY_SECONDS).not_done:
+            log.warning("%s: a channel is slow to answer. Its messages stay in the outbox until it does.", name)
+        return run
 
     return [future.result() for future in [in_background(one, name) for name in names]]
 
@@ -87,7 +92,7 @@ def run_all(
 def run_pass(
     config: Config, store: Store, name: str, now: datetime | None, progress: Progress, trusted: Span | None = None
 ) -> Run:
-    """Run one monitor and record how it went. Failures are returned, not raised."""
+    """Run one monitor and record how it went. Failures are returned, not raised. Nothing is sent."""
     started, moment = time.monotonic(), int(now.timestamp() if now else time.time())
     found: Sequence[notes.Note] = ()
 
@@ -100,8 +105,10 @@ def run_pass(
         with store.lease(name) as connection:
             if connection is None:
                 return ended("busy")
-            found = _work(config, Ledger(connection, name), moment, progress, trusted)
-            _record(connection, run := ended("ok"))
+            ledger = Ledger(connection, name)
+            found = _work(config, ledger, moment, progress, trusted)
+            firing = alert_on_results(config, ledger, moment)
+            _record(connection, run := replace(ended("ok"), firing=firing))
             return run
     except StoppedError:
         run = ended("stopped")
@@ -125,7 +132,6 @@ def _work(config: Config, ledger: Ledger, now: int, progress: Progress, trusted:
     reason = RECOMPUTED if trusted else EDITED if before != monitor.reading else None
     publish(ledger, Rules(monitor, now), progress, reason)
     estimate(ledger, monitor, now)
-    alert_on_results(config, ledger, now)
     found = notes.gather(ledger, monitor)
     ledger.note(notes=list(map(asdict, found)))
     return found

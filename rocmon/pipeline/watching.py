@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from rocmon.alerts.alert import Alert
-from rocmon.alerts.rhythm import Feed, expect_labels, expect_predictions
+from rocmon.alerts.rhythm import REMEMBERED, Feed, expect_labels, expect_predictions, guess_labels
 from rocmon.config import Monitor
 from rocmon.notify import wording
 from rocmon.rules import Rules
@@ -61,14 +61,18 @@ def _watch(
     book: AlertBook, rules: Rules, monitor: Monitor, model: str, marks: Marks, former: Watch | None, last_pass: int
 ) -> Watch | None:
     now, limit = rules.now, monitor.alerts.no_data_after
-    if not (activity := book.activity(model, monitor.hourly, now)):
+    if not (activity := book.activity(model, monitor.hourly, now, REMEMBERED + rules.label_wait)):
         return None
     newest = [int(activity.start[-1]), int(activity.rows[-1])]
-    former = former or Watch(marks, Feed(), Feed(), newest, now, is_live=False)
+    if former is None:
+        guess = guess_labels(activity) if monitor.label_delay is None else Feed()
+        former = Watch(marks, Feed(), guess, newest, now, is_live=False)
     has_grown = newest > list(former.newest)
     grew_at = now if has_grown else former.grew_at
 
-    predictions = expect_predictions(activity, former.predictions, last_pass)
+    # How late the rows of a finished data set were loaded says nothing of when the next are due.
+    is_history = not former.is_live and now - activity.end[-1] > _RECENT
+    predictions = expect_predictions(activity, Feed() if is_history else former.predictions, last_pass)
     wait = rules.label_wait
     if limit is not None:
         since = min(int(activity.end[-1]), grew_at)

@@ -1,7 +1,9 @@
-"""Passes on a schedule. APScheduler only wakes them."""
+"""Passes, and the delivery of their messages, on a schedule. APScheduler only wakes them."""
 
 import logging
 import threading
+import time
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -9,15 +11,22 @@ from typing import Any
 
 from apscheduler.events import EVENT_SCHEDULER_SHUTDOWN
 from apscheduler.triggers.base import BaseTrigger
+from apscheduler.triggers.interval import IntervalTrigger
 
 from rocmon.config import Config, Monitor
 from rocmon.config.loading import ConfigOrPath, as_config
 from rocmon.errors import StoreError
+from rocmon.notify.delivery import Courier
 from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.run import Run, run_pass
 from rocmon.schedule import next_pass
 from rocmon.store import Store
 from rocmon.store.ledger import Ledger
+
+_OUTBOX_SECONDS = 15
+_DEAD_AFTER = 6 * _OUTBOX_SECONDS
+# A step of a pass is a few queries, each of which times out, and then a wait for the store.
+_QUERIES_A_STEP, _STORE_SECONDS = 4, 900
 
 log = logging.getLogger(__name__)
 
@@ -40,29 +49,57 @@ class Passes:
         self._config, self._store = config, store
         self._running = {name: threading.Lock() for name in config.monitors}
         self._logged_notes: dict[str, set[tuple[str, str | None]]] = {}
+        self._deliveries: set[Future[None]] = set()
+        self._woken_at = time.monotonic()
+        self._stuck_at: dict[str, float] = {}
 
     def add_to(self, scheduler: Any, **options: Any) -> list[Any]:
+        """Add a job for each monitor, and last one for the outbox."""
+        self._woken_at = time.monotonic()
         scheduler.add_listener(lambda _: self.stop.set(), EVENT_SCHEDULER_SHUTDOWN)
         # A late job must still run. A second instance returns at once, where APScheduler would log a warning.
         options = {"misfire_grace_time": None, "max_instances": 2, "replace_existing": True} | options
-        return [
+        passes = [
             scheduler.add_job(self._run, _Every(monitor), [name], id=f"rocmon:{name}", name=f"rocmon {name}", **options)
             for name, monitor in self._config.monitors.items()
         ]
+        every = IntervalTrigger(seconds=_OUTBOX_SECONDS, timezone=UTC)
+        return [*passes, scheduler.add_job(self._retry, every, id="rocmon-outbox", name="rocmon outbox", **options)]
 
     def are_idle(self) -> bool:
-        return not any(lock.locked() for lock in self._running.values())
+        return not self._deliveries and not any(lock.locked() for lock in self._running.values())
+
+    def are_moving(self, clock: float) -> bool:
+        """Whether, at this `time.monotonic()`, the scheduler still wakes its jobs and no pass is stuck."""
+        return clock < min([self._woken_at + _DEAD_AFTER, *self._stuck_at.copy().values()])
+
+    def _retry(self) -> None:
+        self._woken_at = time.monotonic()
+        for name, monitor in self._config.monitors.items():
+            if monitor.alerts.notify:
+                self._deliver(name)
+
+    def _deliver(self, name: str) -> None:
+        for delivery in [] if self.stop.is_set() else Courier(self._config, self._store, name).start():
+            self._deliveries.add(delivery)
+            delivery.add_done_callback(self._deliveries.discard)
+
+    def _moved(self, name: str) -> None:
+        self._stuck_at[name] = time.monotonic() + _QUERIES_A_STEP * self._config.monitors[name].timeout + _STORE_SECONDS
 
     def _run(self, name: str) -> None:
         if self.stop.is_set() or not self._running[name].acquire(blocking=False):
             return
         try:
             due = next_pass(self._config.monitors[name], datetime.now(UTC))
-            run = run_pass(self._config, self._store, name, None, Progress(stop=self.stop))
+            self._moved(name)
+            run = run_pass(self._config, self._store, name, None, Progress(lambda *_: self._moved(name), self.stop))
             self._log(run)
+            self._deliver(name)
             with suppress(StoreError), self._store.connect() as connection:  # The pass has said so already.
                 Ledger(connection, name).note(next_run_at=int(due.timestamp()))
         finally:
+            self._stuck_at.pop(name, None)
             self._running[name].release()
 
     def _log(self, run: Run) -> None:
@@ -77,7 +114,7 @@ class Passes:
 
 
 def add_jobs(scheduler: Any, config: ConfigOrPath = "rocmon.toml", **options: Any) -> list[Any]:
-    """Put each monitor's passes on an APScheduler 3 scheduler, and return the jobs.
+    """Put each monitor's passes on an APScheduler 3 scheduler, with one job that retries messages. Returns the jobs.
 
     The first pass runs as soon as the scheduler does. Options go to `add_job`. The jobs cannot be pickled, so
     if the default job store is a database, name one in memory with `jobstore=`.

@@ -36,7 +36,7 @@ class Service:
             )
         self._store, self._dashboard = Store.of(config), dashboard
         self._passes = Passes(config, self._store)
-        executors = {"default": ThreadPoolExecutor(_MOST_PASSES_AT_ONCE)}
+        executors = {"default": ThreadPoolExecutor(_MOST_PASSES_AT_ONCE), "outbox": ThreadPoolExecutor(1)}
         self._scheduler = BackgroundScheduler(timezone="UTC", executors=executors) if scheduler else None
         self._web = Web(config, self._store, access, dashboard=dashboard, is_scheduling=self._is_scheduling)
         try:
@@ -57,7 +57,8 @@ class Service:
         if self._dashboard:
             self._web.dashboard(self._web.prefix)
         if self._scheduler:
-            self._passes.add_to(self._scheduler)
+            *_, outbox = self._passes.add_to(self._scheduler)
+            outbox.modify(executor="outbox")  # Slow passes may take all other threads.
             self._scheduler.start()
         threading.Thread(target=self._server.run, daemon=True).start()
         log.info("%s %s", "The dashboard is at" if self._dashboard else "Health and metrics are under", self.url)
@@ -73,4 +74,4 @@ class Service:
         os._exit(0)
 
     def _is_scheduling(self) -> bool:
-        return self._scheduler is None or bool(self._scheduler.running)
+        return self._scheduler is None or (self._scheduler.running and self._passes.are_moving(time.monotonic()))

@@ -1,6 +1,8 @@
 """The WSGI application: the dashboard and the service's own endpoints, behind one check of access."""
 
+import logging
 import threading
+import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
@@ -12,7 +14,9 @@ from werkzeug.utils import redirect
 
 from rocmon.config import Config
 from rocmon.config.loading import ConfigOrPath, as_config
+from rocmon.errors import StoreError
 from rocmon.service.access import Access
+from rocmon.service.prometheus import CONTENT_TYPE, exposition
 from rocmon.store import Store
 
 _HEADERS = [
@@ -21,6 +25,8 @@ _HEADERS = [
     # Whatever a library or a name in the data asks for, the browser loads nothing from elsewhere.
     ("Content-Security-Policy", "default-src 'self' 'unsafe-inline' data: blob:; frame-ancestors 'self'"),
 ]
+
+log = logging.getLogger(__name__)
 
 
 class Web:
@@ -56,13 +62,35 @@ class Web:
             return self._built(prefix)
 
     def _route(self, request: Request) -> WSGIApplication:
+        # Probes come with no password and any Host, so this one tells them nothing but yes or no.
+        if request.path == "/healthz":
+            return Response("ok\n") if self._is_healthy() else Response("failing\n", 503)
         if refusal := self._access.refusal(request):
             return refusal
+        if request.path == "/metrics":
+            return self._metrics()
         if not self._dashboard:
             return Response("This process serves no dashboard.\n", 404)
         if not request.environ.get("PATH_INFO"):
             return redirect(f"{request.script_root}/")
         return self.dashboard(request.script_root)
+
+    def _is_healthy(self) -> bool:
+        try:
+            with self._store.reading():
+                is_scheduling = self._is_scheduling()
+        except StoreError as error:
+            log.warning("/healthz fails. %s", error)
+            return False
+        if not is_scheduling:
+            log.warning("/healthz fails. The scheduler has died, or a pass is stuck. Restart rocmon.")
+        return is_scheduling
+
+    def _metrics(self) -> Response:
+        try:
+            return Response(exposition(self._config, self._store, int(time.time())), content_type=CONTENT_TYPE)
+        except StoreError as error:
+            return Response(f"{error}\n", 503)
 
     def _build(self, prefix: str) -> WSGIApplication:
         from rocmon.dashboards import build_app

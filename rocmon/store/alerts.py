@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from rocmon.alerts.alert import OF_WINDOWS, Alert
-from rocmon.alerts.rhythm import REMEMBERED_DAYS, Activity, Feed
+from rocmon.alerts.rhythm import Activity, Feed
 from rocmon.store import bulk
 from rocmon.store.ledger import Ledger
 from rocmon.store.reading import IS_WHOLE
@@ -108,12 +108,12 @@ class AlertBook:
         rows: Any = self.ledger.connection.execute(query)
         return {row[0]: Marks(row[1], mark(*row[2:4]), mark(*row[4:])) for row in rows}
 
-    def activity(self, model: str, hourly: bool, now: int) -> Activity | None:
-        """Rows dated in the future are left out, for they would hide any silence until then."""
+    def activity(self, model: str, hourly: bool, now: int, duration: int) -> Activity | None:
+        """As many base windows as would fill `duration`. Those in the future would hide any silence until then."""
         column, length = base_windows.c, HOUR if hourly else DAY
         query = sa.select(*column["start", "n", "labels"]).order_by(column.start.desc())
         query = query.where(self.ledger.mine(base_windows), column.model == model, column.start <= now)
-        rows = self.ledger.connection.execute(query.limit(REMEMBERED_DAYS * DAY // length)).all()
+        rows = self.ledger.connection.execute(query.limit(duration // length)).all()
         if not rows:
             return None
         start, n, labels = np.array([tuple(row) for row in reversed(rows)]).T

@@ -17,6 +17,7 @@ class Message:
     title: str
     body: str
     is_firing: bool
+    """Whether any alert of the model is."""
 
 
 @dataclass(frozen=True)
