@@ -11,9 +11,9 @@ import numpy as np
 from rocmon.arrays import Array, Floats, Mask
 from rocmon.errors import ConfigError
 from rocmon.labels import POSITIVE, UNKNOWN, UNLABELLED, USUAL, Labels, canonical
-from rocmon.metrics.catalog import CELLS, COUNTS, METRIC_COLUMNS, measure
 from rocmon.metrics.evidence import Evidence
 from rocmon.metrics.tally import BAD_PREDICTION, BAD_SCORE, tally_rows
+from rocmon.metrics.values import Values, public_values
 from rocmon.pipeline.notes import INVERTED
 from rocmon.sources.columns import Coded, numbers
 
@@ -47,14 +47,8 @@ class Evaluation:
             tally = tally.decided(np.array([threshold], np.float64))
         return cls(Evidence(tally, scores is not None, probabilities), threshold)
 
-    def values(self) -> dict[str, float | int | None]:
-        """The counts and metrics of `rocmon_metrics`, with None for undefined."""
-        measured = measure(self.evidence) | {"threshold": np.array([self.threshold], np.float64)}
-        values = {name: float(measured[name][0]) for name in (*COUNTS, "threshold", *CELLS, *METRIC_COLUMNS)}
-        return {
-            name: None if math.isnan(value) else int(value) if name in COUNTS + CELLS else value
-            for name, value in values.items()
-        }
+    def values(self) -> Values:
+        return public_values(self.evidence, self.threshold)
 
 
 def classify(column: Coded, labels: Labels) -> Array:

@@ -1,0 +1,147 @@
+"""Printing comparisons and evaluations."""
+
+import math
+import sys
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rocmon.cli.terminal import print_json, print_table
+from rocmon.comparison import CAVEAT, Comparison
+from rocmon.errors import printable
+from rocmon.metrics.catalog import CELLS, METRICS
+from rocmon.metrics.values import Values
+from rocmon.store.schema import METRICS_COLUMNS
+from rocmon.windows import date_of
+
+if TYPE_CHECKING:
+    from rocmon.file_evaluation import FileEvaluation, PairedTest
+
+_COUNTS = {"n": "Rows", "n_labelled": "Labelled", "n_rejected": "Rejected"}
+_CELLS = dict(zip(CELLS, ("True positives", "False positives", "False negatives", "True negatives"), strict=True))
+_ENDS = ("", "_low", "_high")
+_WIDTH = 100
+
+
+def print_comparison(result: Comparison, form: str) -> None:
+    if form == "json":
+        print_json(_comparison_as_json(result))
+        return
+    for verdict in result.verdicts.values():
+        print(printable(verdict.headline), _wrapped(verdict.explanation, "  "), sep="\n")
+    print(f"\n{_wrapped(CAVEAT)}\n")
+    sides, trend = result.sides, result.trend
+    dates = [
+        ["From", *(str(date_of(side.days.start)) for side in sides)],
+        ["To", *(str(date_of(side.days.end - 1)) for side in sides)],
+    ]
+    _print_metrics({side.name: side.values for side in sides}, dates)
+    print("\nThese pool all the days, and their 95% intervals allow only for the number of rows.")
+    if not all(side.exact for side in sides):
+        print("With this many rows, AUCs are within 0.001 of the exact ones.")
+    print(f"\n{result.metric.title} over time")
+    pairs = {pair: verdict for pair, verdict in result.verdicts.items() if verdict.paired}
+    columns = [*trend.values, *(trend.difference(*pair) for pair in pairs)]
+    names = [*(side.name for side in sides), *(f"{verdict.first} - {verdict.second}" for verdict in pairs.values())]
+    print_table(
+        [trend.grain, *map(printable, names)],
+        ([str(date_of(int(day))), *map(_defined, values)] for day, *values in zip(trend.days, *columns, strict=True)),
+    )
+
+
+def print_evaluation(result: "FileEvaluation", form: str) -> None:
+    models = {name: model.values() for name, model in result.models.items()}
+    if form == "json":
+        rows = [dict.fromkeys(METRICS_COLUMNS) | {"model": name} | values for name, values in models.items()]
+        print_json({"models": rows, "comparisons": list(map(_test_as_json, result.tests))})
+    else:
+        _print_metrics(models)
+        print("\nIn brackets are 95% intervals.")
+        if result.tests:
+            print("\nDeLong's paired test, on the labelled rows that have both scores")
+            names = ["pair", "rows", "AUC difference", "standard error", "p", "higher AUC"]
+            print_table(names, map(_test_as_row, result.tests))
+    sys.stdout.flush()
+    for warning in result.warnings:
+        print(printable(warning), file=sys.stderr)
+
+
+def _print_metrics(models: Mapping[str, Values], above: Sequence[Sequence[str]] = ()) -> None:
+    """A column for each model. A metric that none of them has is left out."""
+    formats = {name: (title, ",") for name, title in _COUNTS.items()} | {"threshold": ("Threshold", ".15g")}
+    formats |= {name: (title, ",") for name, title in _CELLS.items()}
+    formats |= {name: (metric.title, ".3f") for name, metric in METRICS.items() if name != "auc_error"}
+    rows = [
+        [title, *(_figure(spec, *(each.get(name + end) for end in _ENDS)) for each in models.values())]
+        for name, (title, spec) in formats.items()
+        if any(values[name] is not None for values in models.values())
+    ]
+    print_table(["", *map(printable, models)], [*above, *rows])
+
+
+def _figure(spec: str, value: float | None, low: float | None = None, high: float | None = None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:{spec}}" if low is None or high is None else f"{value:{spec}} ({low:{spec}} to {high:{spec}})"
+
+
+def _test_as_row(test: "PairedTest") -> list[Any]:
+    found, chance = test.difference, test.p_value
+    decided = test.first if found.value > 0 else test.second
+    return [
+        f"{test.first} - {test.second}",
+        test.rows,
+        _figure("+.4f", *map(_defined, (found.value, found.low, found.high))),
+        _figure(".4f", _defined(found.standard_error)),
+        "<0.0001" if chance < 0.0001 else _figure(".4f", _defined(chance)),
+        decided if chance < 0.05 else "cannot tell",
+    ]
+
+
+def _test_as_json(test: "PairedTest") -> dict[str, Any]:
+    found = test.difference
+    numbers = {"auc_difference": found.value, "se": found.standard_error, "p_value": test.p_value}
+    return {"model_a": test.first, "model_b": test.second, **numbers}
+
+
+def _comparison_as_json(result: Comparison) -> dict[str, Any]:
+    trend = result.trend
+    days = [date_of(day) for day in trend.days.tolist()]
+
+    def over_time(values: Any) -> list[dict[str, Any]]:
+        pairs = zip(days, values.tolist(), strict=True)
+        return [{"window_date": day, "value": value} for day, value in pairs if not math.isnan(value)]
+
+    models = [
+        {"name": side.name, "monitor": side.subject.monitor, "model": side.subject.model}
+        | {"from": date_of(side.days.start), "to": date_of(side.days.end - 1), "exact": side.exact}
+        | side.values
+        | {"over_time": over_time(values)}
+        for side, values in zip(result.sides, trend.values, strict=True)
+    ]
+    comparisons = [
+        {
+            "model_a": verdict.first,
+            "model_b": verdict.second,
+            "difference": verdict.difference.value,
+            "difference_low": verdict.difference.low,
+            "difference_high": verdict.difference.high,
+            "paired": verdict.paired,
+            "blocks": verdict.blocks,
+            "winner": verdict.winner,
+            "verdict": str(verdict),
+            "over_time": over_time(trend.difference(*pair)),
+        }
+        for pair, verdict in result.verdicts.items()
+    ]
+    return {"metric": result.metric.name, "grain": trend.grain, "models": models, "comparisons": comparisons}
+
+
+def _defined(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(
+        printable(text), _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+    )

@@ -1,0 +1,102 @@
+"""Models or periods side by side, from the store alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import sqlalchemy as sa
+
+from rocmon.arrays import Floats, Ints
+from rocmon.comparison.sides import Side, Subject, find_models
+from rocmon.comparison.verdict import CAVEAT, Verdict, judge
+from rocmon.errors import ConfigError, did_you_mean, listing
+from rocmon.metrics.catalog import METRICS, Metric
+from rocmon.windows import GRAINS, Grain
+
+__all__ = [
+    "CAVEAT",
+    "COMPARABLE",
+    "MOST_SIDES",
+    "Comparison",
+    "Side",
+    "Subject",
+    "Trend",
+    "Verdict",
+    "compare",
+    "find_models",
+]
+
+COMPARABLE = tuple(name for name, metric in METRICS.items() if metric.better)
+MOST_SIDES = 8
+
+_GRAIN_UP_TO_DAYS: dict[Grain, int] = {"day": 31, "week": 31 * 7}
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """The metric window by window. Windows at the ends hold only the days that are compared."""
+
+    grain: Grain
+    days: Ints
+    """The first day of each window."""
+    values: Floats
+    """Side by window; NaN where undefined."""
+
+    def difference(self, first: int, second: int) -> Floats:
+        """Between two sides, given by their places."""
+        difference: Floats = self.values[first] - self.values[second]
+        return difference
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metric: Metric
+    sides: Sequence[Side]
+    verdicts: dict[tuple[int, int], Verdict]
+    """For each pair of sides, by their places."""
+    trend: Trend
+
+
+def compare(
+    connection: sa.Connection, subjects: Sequence[Subject], metric: str | None = None, grain: str | None = None
+) -> Comparison:
+    """The metric is the AUC by default, or balanced accuracy if a side has no scores. The grain suits the days."""
+    if not 2 <= len(subjects) <= MOST_SIDES:
+        raise ConfigError(f"Choose 2 to {MOST_SIDES} models, or one model and two periods.")
+    for one, other in combinations(subjects, 2):
+        if (one.monitor, one.model) == (other.monitor, other.model) and one.days & other.days:
+            raise ConfigError(f'"{one.model}" would be compared with itself. Choose periods that do not overlap.')
+    _check("metric", metric, COMPARABLE)
+    _check("grain", grain, GRAINS[1:])
+    sides = _named([Side.load(connection, subject) for subject in subjects])
+    chosen = METRICS[metric or ("auc" if all(side.evidence.scored for side in sides) else "balanced_accuracy")]
+    pairs = combinations(range(len(sides)), 2)
+    verdicts = {(first, second): judge(sides[first], sides[second], chosen) for first, second in pairs}
+    return Comparison(chosen, sides, verdicts, _trend(sides, chosen, grain))
+
+
+def _check(key: str, name: str | None, known: Sequence[str]) -> None:
+    if name and name not in known:
+        raise ConfigError(
+            f'"{name}" is no {key} to compare by. Choose from {listing(known)}.{did_you_mean(name, known)}'
+        )
+
+
+def _named(sides: Sequence[Side]) -> list[Side]:
+    """With names that have just enough in them to tell the sides apart."""
+    several_monitors = len({side.subject.monitor for side in sides}) > 1
+    names = [f"{side.subject.monitor}/" * several_monitors + side.subject.model for side in sides]
+    return [
+        replace(side, name=name if names.count(name) == 1 else f"{name} ({side.dates})")
+        for side, name in zip(sides, names, strict=True)
+    ]
+
+
+def _trend(sides: Sequence[Side], metric: Metric, wanted: str | None) -> Trend:
+    longest = max(len(side.days) for side in sides)
+    fitting: Grain = next((grain for grain, most in _GRAIN_UP_TO_DAYS.items() if longest <= most), "month")
+    grain = next((grain for grain in GRAINS if grain == wanted), fitting)
+    spans = sorted({sides[0].calendar.window(grain, day).days for side in sides for day in side.labelled_days})
+    values = [side.measure(metric, spans) for side in sides]
+    return Trend(grain, np.array([span.start for span in spans], np.int64), np.array(values))
