@@ -1,0 +1,134 @@
+"""Measure estimates without labels: under covariate shift beside NannyML's CBPE, and on the flights.
+
+    python -m benchmarks.estimates [--seed N] [--runs N]
+
+Exits 1 if a target is missed.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+import rocmon
+from benchmarks.peers import python_of, version_of
+from rocmon.arrays import Array, Floats
+from rocmon.demo import write_demo
+from rocmon.metrics.binned import Binned
+from rocmon.metrics.catalog import measure
+from rocmon.metrics.estimation import ESTIMATED, Calibrator, Estimate
+from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.tally import Tally, tally_rows
+from rocmon.store import Store
+from rocmon.store.estimates import TrackRecord, load_estimates
+
+# Change the method against other seeds, so that this one stays a fair test.
+REPORTING_SEED = 2013
+REFERENCE, LATER, ROWS, THRESHOLD = 28, 60, 2000, 0.5
+TIME_RATIO = 20
+
+# What a model makes of the true log-odds.
+MODELS: dict[str, Callable[[Floats], Floats]] = {
+    "calibrated": lambda odds: odds,
+    "overconfident": lambda odds: 2 * odds,
+    "trained on balanced classes": lambda odds: odds + 1.5,
+}
+
+
+def sigmoid(odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(-odds))
+
+
+def simulate(random: Generator, model: Callable[[Floats], Floats]) -> tuple[Floats, Array]:
+    """Scores and labels, day by row. After the reference, the inputs move and narrow; what they mean stays."""
+    drift = np.append(np.zeros(REFERENCE), np.linspace(0, 1, LATER))[:, None]
+    centre, spread = -2 + drift * random.uniform(-1, 2), 1.6 - drift * random.uniform(0, 0.8)
+    odds = random.normal(centre, spread, (REFERENCE + LATER, ROWS))
+    return sigmoid(model(odds)), (random.random(odds.shape) < sigmoid(odds)).astype(np.uint8)
+
+
+def tallied(scores: Floats, outcomes: Array) -> Tally:
+    days = np.arange(len(scores)).repeat(ROWS)
+    return tally_rows(days, len(scores), scores.ravel(), outcomes.ravel()).decided(np.full(len(scores), THRESHOLD))
+
+
+def estimate(scores: Floats, labels: Array) -> Estimate:
+    """From rows in memory, as NannyML has them. A pass has the tallies already."""
+    days = np.arange(REFERENCE)
+    calibrator = Calibrator.fit(tallied(scores[:REFERENCE], labels[:REFERENCE]), days, days + 1, logged=False)
+    later = tallied(scores[REFERENCE:], np.full((LATER, ROWS), 2, np.uint8))
+    return calibrator.estimate(Binned.of(later, calibrator.edges))
+
+
+def nannyml(runs: list[tuple[Floats, Array]]) -> tuple[Floats, float]:
+    """Its AUCs, run by day, and its CPU time without imports."""
+    scores, labels = zip(*runs, strict=True)
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(
+            path := f"{folder}/runs.npz", scores=scores, labels=labels, reference_windows=REFERENCE, threshold=THRESHOLD
+        )
+        script = Path(__file__).with_name("estimates_nannyml.py")
+        results = json.loads(subprocess.check_output([python_of("nannyml"), "-W", "ignore", script, path]))
+    return np.array([each["auc"] for each in results]), sum(each["seconds"] for each in results)
+
+
+def covariate_shift(random: Generator, count: int) -> bool:
+    print(f"Mean absolute error of the daily AUC over {count} runs, beside NannyML {version_of('nannyml')}\n")
+    print("| Scores | rocmon | NannyML | Difference (SE) | Band held: AUC | Rates | CPU time, NannyML / rocmon |")
+    print("|---|---|---|---|---|---|---|")
+    met = True
+    for name, model in MODELS.items():
+        runs = [simulate(random, model) for _ in range(count)]
+        truths = [measure(Evidence(tallied(scores[REFERENCE:], labels[REFERENCE:]))) for scores, labels in runs]
+        started = time.process_time()
+        estimates = [estimate(*run) for run in runs]
+        seconds = time.process_time() - started
+        aucs, their_seconds = nannyml(runs)
+        records = [
+            [TrackRecord.of(found.bands[metric], truth[metric]) for metric in ESTIMATED]
+            for found, truth in zip(estimates, truths, strict=True)
+        ]
+        *rates, auc = np.mean([[record.coverage for record in run] for run in records], axis=0)
+        ours = np.array([run[-1].mean_absolute_error for run in records])
+        theirs = np.abs(aucs - [truth["auc"] for truth in truths]).mean(axis=1)
+        gap = f"{(ours - theirs).mean():+.5f} ({(ours - theirs).std(ddof=1) / count**0.5:.5f})"
+        held = f"{auc:.0%} | {min(rates):.0%} to {max(rates):.0%}"
+        print(f"| {name} | {ours.mean():.5f} | {theirs.mean():.5f} | {gap} | {held} | {their_seconds / seconds:.0f} |")
+        met &= bool(ours.mean() <= theirs.mean()) and their_seconds >= TIME_RATIO * seconds
+    return met
+
+
+def flights() -> None:
+    print("\nThe flights from March on: mean absolute error, and how often the band held the measured value\n")
+    print("| Model | Grain |", " | ".join(ESTIMATED), "|\n|---|---|" + "---|" * len(ESTIMATED))
+    with tempfile.TemporaryDirectory() as folder:
+        config = rocmon.load_config(write_demo(Path(folder)))
+        rocmon.run(config)
+        with closing(Store.of(config)) as store, store.reading() as connection:
+            for model in config.monitors["flights"].score:
+                for grain in "day", "week":
+                    records = map(load_estimates(connection, "flights", model, grain).track_record, ESTIMATED)
+                    cells = (f"{record.mean_absolute_error:.3f}, {record.coverage:.0%}" for record in records)
+                    print(f"| {model} | {grain} |", " | ".join(cells), "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=REPORTING_SEED)
+    parser.add_argument("--runs", type=int, default=20)
+    arguments = parser.parse_args()
+    met = covariate_shift(np.random.default_rng(arguments.seed), arguments.runs)
+    flights()
+    sys.exit(0 if met else "\nA target was missed.")
+
+
+if __name__ == "__main__":
+    main()

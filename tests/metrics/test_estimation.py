@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from rocmon.labels import UNLABELLED
+from rocmon.metrics.binned import Binned
+from rocmon.metrics.catalog import measure
+from rocmon.metrics.estimation import ESTIMATED, Calibrator
+from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.tally import tally_rows
+from rocmon.store.estimates import TrackRecord
+
+
+def days(random, count, rows, centre=-1.0, wander=0.0):
+    """Scores and labels, day by row. A score is the log-odds, give or take what wanders from day to day."""
+    scores = random.normal(centre, 1.5, (count, rows))
+    odds = scores + wander * random.normal(size=(count, 1))
+    return scores, (random.random(scores.shape) < 1 / (1 + np.exp(-odds))).astype(np.uint8)
+
+
+def tallied(scores, labels, known=1.0):
+    count, rows = scores.shape
+    outcomes = np.where(np.arange(rows) < known * rows, labels, UNLABELLED).ravel()
+    return tally_rows(np.arange(count).repeat(rows), count, scores.ravel(), outcomes).decided(np.zeros(count))
+
+
+def fitted(tally):
+    return Calibrator.fit(tally, np.arange(len(tally)), np.arange(len(tally)) + 1, logged=False)
+
+
+def coverage(seed, rows, known=0.0, wander=0.0, centre=-1.0):
+    """By metric, over many baselines."""
+    random, held = np.random.default_rng(seed), []
+    for _ in range(30):
+        calibrator = fitted(tallied(*days(random, 28, rows, centre, wander)))
+        later = days(random, 30, rows, centre + 0.7, wander)
+        partial, truth = tallied(*later, known), measure(Evidence(tallied(*later)))
+        found = calibrator.estimate(Binned.of(partial, calibrator.edges), Evidence(partial).ranking.auc)
+        held.append([TrackRecord.of(found.bands[name], truth[name]).coverage for name in ESTIMATED])
+    return np.mean(held, axis=0)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        {"rows": 50},
+        {"rows": 500},
+        {"rows": 500, "known": 0.7},
+        {"rows": 500, "wander": 0.4},
+        {"rows": 1000, "centre": -5.5},
+    ],
+    ids=str,
+)
+def test_bands_hold_the_truth_about_as_often_as_they_say(case):
+    held = coverage(1, **case)
+    assert held.min() >= 0.92
+    assert held.mean() < 0.995
+
+
+def test_estimate_follows_a_shift_in_the_scores():
+    random = np.random.default_rng(2)
+    baseline, later = tallied(*days(random, 28, 2000)), days(random, 1, 50_000, centre=1)
+    calibrator, truth = fitted(baseline), measure(Evidence(tallied(*later)))
+    found = calibrator.estimate(Binned.of(tallied(*later, known=0), calibrator.edges))
+    assert truth["sensitivity"][0] - measure(Evidence(baseline))["sensitivity"].mean() > 0.2
+    for name in ESTIMATED:
+        assert found.bands[name].value == pytest.approx(truth[name], abs=0.015)
+
+
+def test_scale_of_the_scores_makes_no_difference():
+    scores, labels = days(np.random.default_rng(3), 10, 300)
+
+    def auc(values):
+        calibrator = fitted(tallied(values[:8], labels[:8]))
+        return calibrator.estimate(Binned.of(tallied(values[8:], labels[8:], 0), calibrator.edges)).bands["auc"].value
+
+    assert auc(np.exp(5 * scores)) == pytest.approx(auc(scores), abs=1e-12)
+
+
+def test_psi_is_the_textbook_sum_over_the_baselines_shares():
+    def graded(counts):
+        scores = np.repeat([1.0, 2.0, 3.0], counts)[None]
+        return tallied(scores, np.zeros_like(scores, np.uint8), known=0)
+
+    calibrator = fitted(graded([50_000, 30_000, 20_000]))
+    then, now = np.array([0.5, 0.3, 0.2]), np.array([0.2, 0.3, 0.5])
+    psi = calibrator.psi(Binned.of(graded([20_000, 30_000, 50_000]), calibrator.edges))
+    assert psi == pytest.approx(((now - then) * np.log(now / then)).sum(), rel=1e-3)
