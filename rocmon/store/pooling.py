@@ -75,7 +75,7 @@ class History:
     @classmethod
     def of(cls, connection: sa.Connection, monitor: str, model: str) -> "History | None":
         query = sa.select(monitors.c.settings, monitors.c.published_at, models.c.probabilities).where(
-            monitors.c.monitor == monitor, models.c.monitor == monitor, models.c.model == model
+            monitors.c.monitor == monitor, models.c.monitor == monitors.c.monitor, models.c.model == model
         )
         if not (row := connection.execute(query).first()):
             return None
