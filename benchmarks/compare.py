@@ -9,6 +9,8 @@ on its own, by about 0.04 of AUC. Exits 1 if a target is missed.
 import argparse
 import sys
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
 
 import numpy as np
 from numpy.random import Generator
@@ -49,14 +51,17 @@ def winners(random: Generator, runs: int, days: int, correlation: float, lead: f
     """`lead` is added to the first model's separation."""
     spans = blocks(Span(0, days))
     block = np.arange(len(spans)).repeat([len(span) * ROWS for span in spans])
-    named = np.zeros(3)
+    aucs, pooled = [], []
     for _ in range(runs):
         positive = random.random(days * ROWS) < PREVALENCE
         noise = np.sqrt(0.8) * random.normal(size=days * ROWS) + np.sqrt(0.2) * random.normal(size=(2, days * ROWS))
         scores = noise + positive * (skill(random, days, correlation) + np.array([[lead], [0]])).repeat(ROWS, axis=1)
-        aucs = [Ranking(tally_rows(block, len(spans), each, positive.view(np.uint8))).auc for each in scores]
-        named += [abs(found.sign) for found in (paired(*aucs), unpaired(*aucs), delong(positive, *scores))]
-    return Winners(*named / runs)
+        aucs.append([Ranking(tally_rows(block, len(spans), each, positive.view(np.uint8))).auc for each in scores])
+        pooled.append(delong(positive, *scores))
+    # Two periods have different rows, so each is taken from a run of its own.
+    periods = [unpaired(one[0], other[1]) for one, other in pairwise(aucs)]
+    methods = [paired(*run) for run in aucs], periods, pooled
+    return Winners(*(fmean(abs(found.sign) for found in method) for method in methods))
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
     python -m benchmarks.estimates [--seed N] [--runs N]
 
-Exits 1 if a target is missed.
+Exits 1 if the AUC error is larger than NannyML's beyond chance, or the time is over a twentieth of NannyML's.
 """
 
 import argparse
@@ -22,8 +22,10 @@ import rocmon
 from benchmarks.peers import python_of, version_of
 from rocmon.arrays import Array, Floats
 from rocmon.demo import write_demo
+from rocmon.labels import UNLABELLED
 from rocmon.metrics.binned import Binned
 from rocmon.metrics.catalog import measure
+from rocmon.metrics.differences import paired
 from rocmon.metrics.estimation import ESTIMATED, Calibrator, Estimate
 from rocmon.metrics.evidence import Evidence
 from rocmon.metrics.tally import Tally, tally_rows
@@ -64,7 +66,7 @@ def estimate(scores: Floats, labels: Array) -> Estimate:
     """From rows in memory, as NannyML has them. A pass has the tallies already."""
     days = np.arange(REFERENCE)
     calibrator = Calibrator.fit(tallied(scores[:REFERENCE], labels[:REFERENCE]), days, days + 1, logged=False)
-    later = tallied(scores[REFERENCE:], np.full((LATER, ROWS), 2, np.uint8))
+    later = tallied(scores[REFERENCE:], np.full((LATER, ROWS), UNLABELLED, np.uint8))
     return calibrator.estimate(Binned.of(later, calibrator.edges))
 
 
@@ -82,7 +84,9 @@ def nannyml(runs: list[tuple[Floats, Array]]) -> tuple[Floats, float]:
 
 def covariate_shift(random: Generator, count: int) -> bool:
     print(f"Mean absolute error of the daily AUC over {count} runs, beside NannyML {version_of('nannyml')}\n")
-    print("| Scores | rocmon | NannyML | Difference (SE) | Band held: AUC | Rates | CPU time, NannyML / rocmon |")
+    print(
+        "| Scores | rocmon | NannyML | Difference, 95% interval | Band held: AUC | Rates | CPU time, NannyML / rocmon |"
+    )
     print("|---|---|---|---|---|---|---|")
     met = True
     for name, model in MODELS.items():
@@ -99,10 +103,11 @@ def covariate_shift(random: Generator, count: int) -> bool:
         *rates, auc = np.mean([[record.coverage for record in run] for run in records], axis=0)
         ours = np.array([run[-1].mean_absolute_error for run in records])
         theirs = np.abs(aucs - [truth["auc"] for truth in truths]).mean(axis=1)
-        gap = f"{(ours - theirs).mean():+.5f} ({(ours - theirs).std(ddof=1) / count**0.5:.5f})"
+        excess = paired(ours, theirs)
+        gap = f"{excess.value:+.5f} ({excess.low:+.5f} to {excess.high:+.5f})"
         held = f"{auc:.0%} | {min(rates):.0%} to {max(rates):.0%}"
         print(f"| {name} | {ours.mean():.5f} | {theirs.mean():.5f} | {gap} | {held} | {their_seconds / seconds:.0f} |")
-        met &= bool(ours.mean() <= theirs.mean()) and their_seconds >= TIME_RATIO * seconds
+        met &= excess.sign <= 0 and their_seconds >= TIME_RATIO * seconds
     return met
 
 

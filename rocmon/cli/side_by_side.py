@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rocmon.cli.terminal import print_json, print_table
-from rocmon.comparison import CAVEAT, Comparison
+from rocmon.comparison import CAVEAT, POOLED, Comparison
 from rocmon.errors import printable
 from rocmon.metrics.catalog import CELLS, METRICS
 from rocmon.metrics.values import Values
@@ -36,7 +36,7 @@ def print_comparison(result: Comparison, form: str) -> None:
         ["To", *(str(date_of(side.days.end - 1)) for side in sides)],
     ]
     _print_metrics({side.name: side.values for side in sides}, dates)
-    print("\nThese pool all the days, and their 95% intervals allow only for the number of rows.")
+    print(f"\n{_wrapped(POOLED)}")
     if not all(side.exact for side in sides):
         print("With this many rows, AUCs are within 0.001 of the exact ones.")
     print(f"\n{result.metric.title} over time")

@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from rocmon.arrays import Floats, Ints
-from rocmon.comparison.sides import Side, Subject, find_models
+from rocmon.comparison.sides import POOLED, Side, Subject, find_models
 from rocmon.comparison.verdict import CAVEAT, Verdict, judge
 from rocmon.errors import ConfigError, did_you_mean, listing
 from rocmon.metrics.catalog import METRICS, Metric
@@ -18,6 +18,7 @@ __all__ = [
     "CAVEAT",
     "COMPARABLE",
     "MOST_SIDES",
+    "POOLED",
     "Comparison",
     "Side",
     "Subject",

@@ -16,6 +16,11 @@ from rocmon.store.reading import Selection, check_names
 from rocmon.store.schema import models
 from rocmon.windows import ALL_TIME, Calendar, Span, date_of, joined
 
+POOLED = (
+    "These figures pool all of each side's days, so their gap can differ from the mean over blocks that the "
+    "verdict tests. Their 95% intervals leave out the variation between days."
+)
+
 
 @dataclass(frozen=True)
 class Subject:

@@ -6,13 +6,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from rocmon.arrays import Floats, Ints, Mask, ratio
+from rocmon.arrays import Array, Floats, Ints, Mask, ratio
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
 from rocmon.metrics.evidence import Evidence
 from rocmon.metrics.tally import CLASSES, REASONS, Tally
 
-UNFLAGGED, FLAGGED = range(2)
-
+_FLAGGED = 1
 # Quantiles that are evenly spaced on the normal scale get finer toward the ends, where rare classes are.
 _LEVELS = np.array([NormalDist().cdf(step / 10) for step in range(-45, 46)])
 _ROWS_IN_BIN = 20
@@ -31,10 +30,17 @@ def bin_edges(tally: Tally) -> Floats:
     return tally.scores[places]
 
 
+def unlabelled(counts: Array) -> Floats:
+    """Counts by class, with the rows of all classes counted as unlabelled."""
+    moved = np.zeros(counts.shape)
+    moved[UNLABELLED] = counts.sum(axis=0)
+    return moved
+
+
 @dataclass(frozen=True, eq=False)
 class Binned:
     rows: Floats
-    """Class by decision by window by bin."""
+    """Class by decision (unflagged, flagged) by window by bin."""
     decided: Mask
     """By window, whether it has decisions. Without them, all rows count as unflagged."""
 
@@ -58,9 +64,7 @@ class Binned:
 
     def without_labels(self, windows: Mask | bool = True) -> "Binned":
         """As if the labels of the marked windows had not arrived."""
-        rows = np.zeros_like(self.rows)
-        rows[UNLABELLED] = self.rows.sum(axis=0)
-        return Binned(np.where(np.reshape(windows, (-1, 1)), rows, self.rows), self.decided)
+        return Binned(np.where(np.reshape(windows, (-1, 1)), unlabelled(self.rows), self.rows), self.decided)
 
     def labelled(self) -> "Binned":
         rows = self.rows.copy()
@@ -88,7 +92,7 @@ class Binned:
             offsets=np.arange(size + 1) * bins,
             scores=np.tile(np.arange(bins, dtype=np.float64), size),
             counts=self.rows.sum(axis=1).reshape(CLASSES, -1),
-            flagged=np.where(self.decided, self.rows[:, FLAGGED].sum(axis=-1), np.nan),
+            flagged=np.where(self.decided, self.rows[:, _FLAGGED].sum(axis=-1), np.nan),
             rejected=np.zeros((len(REASONS), size)),
             assumed=np.zeros((2, size)),
             digits=np.full(size, np.inf),

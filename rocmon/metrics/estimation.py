@@ -33,7 +33,10 @@ class Calibrator:
     logged: bool
     """Whether decisions were logged, and so need not follow from the scores."""
     between_variance: Floats
-    """By estimated metric, how far the baseline's own windows strayed from their estimates, beyond chance."""
+    """By estimated metric, how far the baseline's own windows strayed from their estimates, beyond chance.
+
+    It is a multiple of value × (1 − value), since a metric has less room to stray near 0 and 1.
+    """
 
     @classmethod
     def fit(cls, tally: Tally, starts: Ints, ends: Ints, logged: bool) -> "Calibrator":
@@ -47,7 +50,8 @@ class Calibrator:
         guess = first._guess(known.without_labels())
         squares = (guess.values - _values(known.evidence)) ** 2
         weights = np.nan_to_num(ratio(1.0, guess.label_variance + _mean(squares, np.isfinite(squares))[:, None]))
-        return replace(first, between_variance=np.maximum(_mean(squares - guess.label_variance, weights), 0))
+        excess = np.maximum(_mean(squares - guess.label_variance, weights), 0)
+        return replace(first, between_variance=np.nan_to_num(ratio(excess, _mean(guess.room, weights))))
 
     @property
     def can_estimate(self) -> bool:
@@ -59,7 +63,8 @@ class Calibrator:
         `measured_auc` is that of their labelled rows, and puts back the order that those had within bins.
         """
         guess = self._guess(windows)
-        between = _BETWEEN_VARIANCE_MARGIN * self.between_variance[:, None] * windows.shares[UNLABELLED] ** 2
+        between = _BETWEEN_VARIANCE_MARGIN * self.between_variance[:, None] * guess.room
+        between *= windows.shares[UNLABELLED] ** 2
         margins = Z * np.sqrt(guess.label_variance + guess.baseline_variance + between)
         values = dict(zip(ESTIMATED, guess.values, strict=True))
         if measured_auc is not None:
@@ -118,6 +123,10 @@ class _Guess:
     baseline_variance: Floats
     """From how well the baseline knows those chances."""
 
+    @property
+    def room(self) -> Floats:
+        return np.maximum(self.values * (1 - self.values), 0)
+
 
 class _Chances:
     """The share of positives in groups of a baseline's rows. Groups are decision by bin, with one axis of length 1."""
@@ -147,6 +156,7 @@ def _values(evidence: Evidence, matrix: Confusion | None = None) -> Floats:
 
 def _rate_effects(matrix: Confusion) -> Floats:
     """Rate by decision by window: the slope of each formula as true negatives or false positives turn positive."""
+    # Three matrices: as it is, with an unflagged row turned, and with a flagged one turned.
     steps = {"tn": (0, -1, 0), "fn": (0, 1, 0), "fp": (0, 0, -1), "tp": (0, 0, 1)}
     moved = {cell: getattr(matrix, cell) + _NUDGE * np.array(steps[cell])[:, None] for cell in CELLS}
     rates = _rates(Confusion(**{cell: np.maximum(counts, 0) for cell, counts in moved.items()}))

@@ -5,17 +5,19 @@ Publishing a window drops its estimate. A change to a model's baseline drops all
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from rocmon.alerts.baseline import BASELINE_WINDOWS
 from rocmon.alerts.series import Series
-from rocmon.arrays import Ints
+from rocmon.arrays import Ints, offsets_of
 from rocmon.config import Monitor
 from rocmon.labels import UNLABELLED
-from rocmon.metrics.binned import Binned
+from rocmon.metrics.binned import Binned, unlabelled
 from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.estimation import FEWEST_OF_A_CLASS, Calibrator, Estimate
 from rocmon.parallel import batched_by
@@ -27,9 +29,10 @@ from rocmon.store.pooling import History
 from rocmon.store.published import Published
 from rocmon.store.schema import WHOLE
 from rocmon.store.series import load_series
-from rocmon.windows import ALL_TIME, Span
+from rocmon.windows import Span
 
 _WINDOWS_IN_TRANSACTION = 10_000
+_WINDOWS_AT_ONCE = 1000
 _SCORES_AT_ONCE = 1_000_000
 
 
@@ -48,50 +51,55 @@ def estimate(ledger: Ledger, monitor: Monitor, now: int) -> None:
 def _estimate_models(estimates: Estimates, monitor: Monitor, now: int, sizes: Mapping[str, int]) -> None:
     ledger, names = estimates.ledger, [model for model, size in sizes.items() if size]
     published, series = Published(ledger).models(), load_series(ledger, monitor.alert_grain, models=names)
-    models = {
-        name: _Model.of(
-            History(ledger, name, Rules(monitor, now), published[name][0]), monitor, series.get((name, WHOLE))
-        )
-        for name in names
-    }
+    models = {}
+    for name in names:
+        history = History(ledger, name, Rules(monitor, now), probabilities=published[name][0])
+        models[name] = _Model.of(history, monitor, series.get((name, WHOLE)))
     before = estimates.fitted(names)
     restated = [name for name in names if name not in before or before[name].baseline != models[name].fingerprint]
     fitted = before | {name: Fitted(models[name].fingerprint, models[name].fit()) for name in restated}
-    wanted = estimates.wanted(names, restated)
-    columns = [models[name].columns(fitted[name].calibrator, windows) for name, windows in wanted.items()]
+    columns = [
+        models[name].columns(fitted[name].calibrator, some)
+        for name, windows in estimates.wanted(names, restated).items()
+        for some in batched_by(lambda _: 1, _WINDOWS_AT_ONCE, windows)
+    ]
     estimates.save(fitted, sizes, restated, columns)
 
 
 @dataclass(frozen=True)
 class _Model:
     history: History
-    members: Sequence[BaseWindow]
-    """All of its base windows."""
-    baseline: Sequence[Sequence[BaseWindow]]
-    """Those of each of the baseline's windows."""
+    baseline: Sequence[Sequence[BaseWindow]] = ()
+    """The base windows of each of the baseline's windows."""
+    is_judged: bool = False
+    """If not, the baseline's labels are still coming in, and it serves only for the PSI."""
 
     @classmethod
     def of(cls, history: History, monitor: Monitor, series: Series | None) -> "_Model":
-        members = history.ledger.base_windows(ALL_TIME, history.model)
-        starts = _baseline_starts(monitor, series).tolist() if series else []
+        if not series or not (starts := _baseline_starts(monitor, series).tolist()):
+            return cls(history)
+        calendar = monitor.calendar
+        end = calendar.window(monitor.alert_grain, calendar.day_at(starts[-1]), starts[-1]).end
         baseline: dict[int, list[BaseWindow]] = {start: [] for start in starts}
-        for member in members:
-            if (start := monitor.calendar.window(monitor.alert_grain, member.day, member.start).start) in baseline:
+        for member in _members(history, starts[0], end):
+            if (start := calendar.window(monitor.alert_grain, member.day, member.start).start) in baseline:
                 baseline[start].append(member)
-        return cls(history, members, list(baseline.values()))
+        return cls(history, list(baseline.values()), bool(series.judgeable.any()))
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         tallies = [[(member.start, member.digest) for member in window] for window in self.baseline]
-        facts = tallies, self.history.rules.settings.publishing, self.history.probabilities
+        facts = tallies, self.is_judged, self.history.rules.settings.publishing, self.history.probabilities
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def fit(self) -> Calibrator | None:
         if not self.baseline:
             return None
         tally = base_tallies(self.history, [member for window in self.baseline for member in window])
-        ends = np.cumsum([len(window) for window in self.baseline])
-        return Calibrator.fit(tally, np.append(0, ends[:-1]), ends, bool(self.history.rules.settings.prediction))
+        if not self.is_judged:
+            tally = replace(tally, counts=unlabelled(tally.counts), flagged=unlabelled(tally.flagged))
+        edges = offsets_of(np.array([len(window) for window in self.baseline]))
+        return Calibrator.fit(tally, edges[:-1], edges[1:], logged=bool(self.history.rules.settings.prediction))
 
     def columns(self, calibrator: Calibrator | None, wanted: Sequence[Wanted]) -> dict[str, Any]:
         starts, ends = np.array([[window.start, window.end] for window in wanted]).T
@@ -114,9 +122,10 @@ class _Model:
 
     def _binned(self, calibrator: Calibrator, starts: Ints, ends: Ints) -> Binned:
         """The windows from each start up to its end."""
-        moments = np.array([member.start for member in self.members])
+        members = _members(self.history, int(starts.min()), int(ends.max()))
+        moments = np.array([member.start for member in members])
         within = np.sort(starts).searchsorted(moments, "right") > np.sort(ends).searchsorted(moments, "right")
-        needed = [self.members[place] for place in np.flatnonzero(within).tolist()]
+        needed = compress(members, within)
         parts = [
             Binned.of(base_tallies(self.history, some), calibrator.edges)
             for some in batched_by(lambda member: member.entries, _SCORES_AT_ONCE, needed)
@@ -136,10 +145,16 @@ class _Model:
         }
 
 
+def _members(history: History, start: int, end: int) -> list[BaseWindow]:
+    """The base windows of the days that these moments touch."""
+    calendar = history.rules.settings.calendar
+    return history.ledger.base_windows(Span(calendar.day_at(start), calendar.day_at(end - 1) + 1), history.model)
+
+
 def _baseline_starts(monitor: Monitor, series: Series) -> Ints:
-    """The windows to calibrate on. Where none can be judged yet, unlabelled ones still serve for the PSI."""
+    """The windows to calibrate on. Where none can be judged yet, any but the newest will do for the PSI."""
     starts, given = series.window_start, monitor.alerts.baseline
-    usable = series.judgeable if series.judgeable.any() else (series.n_labelled == 0) & (starts < starts[-1])
+    usable = series.judgeable if series.judgeable.any() else starts < starts[-1]
     if given:
         days = Span.between(given.first, given.last)
         chosen = (monitor.calendar.midnight(days.start) <= starts) & (starts < monitor.calendar.midnight(days.end))

@@ -75,16 +75,14 @@ class Estimates:
         return {model: Fitted(baseline, _decode(text) if text else None) for model, baseline, text in rows}
 
     def wanted(self, models: Collection[str], restated: Collection[str]) -> dict[str, list[Wanted]]:
-        """The windows that have no estimate, and all those of the restated models."""
+        """The windows that have no estimate, and all those of the restated models, in order of time."""
+        due = windows.c.model.in_(models), estimates.c.model.is_(None) | windows.c.model.in_(restated)
         query = sa.select(*windows.c["model", "grain", "window_start", "window_end", "auc"])
         query = query.select_from(windows.outerjoin(estimates, SAME_WINDOW))
-        due = estimates.c.model.is_(None) | windows.c.model.in_(restated)
         found = defaultdict(list)
-        for model, *rest in self._rows(
-            query.where(self.ledger.mine(windows), IS_WHOLE, windows.c.model.in_(models), due)
-        ):
+        for model, *rest in self._rows(query.where(self.ledger.mine(windows), IS_WHOLE, *due)):
             found[model].append(Wanted(*rest))
-        return found
+        return {model: sorted(each, key=lambda window: window.start) for model, each in found.items()}
 
     def save(
         self,

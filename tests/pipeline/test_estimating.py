@@ -189,6 +189,11 @@ def test_psi_needs_no_labels(project):
     assert (yesterday(project)["auc"], yesterday(project)["psi"]) == (None, pytest.approx(0.25 * np.log(3), rel=0.1))
 
 
+def test_labels_that_are_still_coming_in_are_not_calibrated_on(project):
+    history(project.configure(label_delay="90d")).run()
+    assert (yesterday(project)["auc"], yesterday(project)["psi"]) == (None, pytest.approx(0.25 * np.log(3), rel=0.1))
+
+
 def test_first_window_has_nothing_to_be_estimated_from(project):
     history(project, days=0).run()
     assert (yesterday(project)["auc"], yesterday(project)["psi"]) == (None, None)
