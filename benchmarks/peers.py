@@ -12,7 +12,7 @@ WORK = Path(__file__).resolve().parent / ".work"
 REQUIREMENTS = {
     "evidently": ("evidently", "pandas<3.1", "pyarrow", "sqlalchemy", "psycopg[binary]"),
     "nannyml": ("nannyml", "statsmodels", "psycopg[binary]"),
-    "polars": ("polars", "connectorx", "pyarrow", "numpy"),
+    "polars": ("polars", "polars-ds", "connectorx", "pyarrow", "numpy"),
     "scikit-learn": ("scikit-learn", "pandas", "pyarrow", "sqlalchemy", "psycopg[binary]"),
 }
 

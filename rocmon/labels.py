@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from unicodedata import normalize
 
 import orjson
 
@@ -18,7 +19,8 @@ def canonical(value: object) -> str:
     """One spelling for values that people mean alike: 1, 1.0, "1" and true; "Yes" and " yes"."""
     if value is None:
         return ""
-    text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip().casefold()
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    text = normalize("NFC", text.strip().casefold())
     try:
         number = Decimal(text.replace(",", ".")) + 0
     except (InvalidOperation, ArithmeticError):

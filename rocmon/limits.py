@@ -1,7 +1,12 @@
 """Sizes past which rocmon refuses a source, so that a wrong column cannot fill memory."""
 
 MODELS = 10_000
+"""Models of one monitor, in one read of about a million rows."""
 SEGMENT_VALUES = 1_000
+"""Values of one segment, in one such read. Group them in a query, or choose a coarser column."""
 LABEL_VALUES = 1_000
+"""Distinct labels, in one such read."""
 NAME_LENGTH = 250
+"""Characters in the name of a model or of a segment value."""
 SCORES_IN_WINDOW = 50_000_000
+"""Scores of one day, and distinct scores of one model in one window. `score_digits` lifts it."""

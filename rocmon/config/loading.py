@@ -93,7 +93,9 @@ def parse_config(document: Mapping[str, Any], file: Path, *, sources: bool = Tru
         alerts = given.alerts.model_copy(update={"notify": notify})
         return given.model_copy(update={"source": source, "alerts": alerts})
 
-    changes: dict[str, Any] = {"store": resolved("store", config.store, store)}
+    elsewhere = os.environ.get("ROCMON_STORE")
+    key, location = ("ROCMON_STORE", SecretStr(elsewhere)) if elsewhere else ("store", config.store)
+    changes: dict[str, Any] = {"store": resolved(key, location, store)}
     if sources:
         changes["monitors"] = {name: monitor(name, given) for name, given in config.monitors.items()}
     return config.model_copy(update=changes)
@@ -101,10 +103,11 @@ def parse_config(document: Mapping[str, Any], file: Path, *, sources: bool = Tru
 
 def dashboard_password(config: Config) -> str | None:
     """Resolved only by what serves pages, so that other commands need not be given it."""
-    if config.dashboard.password is None:
+    given = config.dashboard.password
+    if given is None and not os.environ.get("ROCMON_PASSWORD"):
         return None
     try:
-        password = urls.expand(config.dashboard.password.get_secret_value())
+        password = urls.expand("${ROCMON_PASSWORD}" if given is None else given.get_secret_value())
     except ValueError as error:
         raise ConfigError(f"{config.path}, dashboard.password: {error}") from None
     if not password:

@@ -71,7 +71,7 @@ class Settings(Section):
     """With `"negative"`, a row that has no label after `label_delay` is a negative."""
     id: Name | None = None
     """A column whose values count once per model and base window, however often a join repeats them."""
-    score_digits: int | None = Field(None, ge=0, le=6)
+    score_digits: int | None = Field(default=None, ge=0, le=6)
     """Have the database bin scores to this many decimals, so that it sends counts and not rows."""
 
     @cached_property

@@ -7,6 +7,7 @@ pass. The usual paths here avoid that.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -67,7 +68,7 @@ def name_of(value: object) -> str:
     if isinstance(value, float):
         value = None if np.isnan(value) else int(value) if value.is_integer() else value
     text = value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
-    return {"": NONE, "\x00": "0", "\x01": "1"}.get(text) or text.replace("\x00", "\ufffd")
+    return {"": NONE, "\x00": "0", "\x01": "1"}.get(text) or normalize("NFC", text.replace("\x00", "\ufffd"))
 
 
 def numbers(column: Column, key: str = "score") -> Floats:

@@ -43,8 +43,13 @@ def test_obvious_columns_give_a_working_configuration_without_its_password(empty
     assert "s3cr" not in result.stdout + result.stderr + empty.path.read_text()
     assert written(empty) == {
         "source": url.replace("postgres@", "postgres:${ROCMON_SOURCE_PASSWORD}@"),
-        **{"table": "scores", "time": "scoredAt", "label": "is_fraud", "score": "prob", "model": "model_name"},
-        **{"threshold": 0.5, "updated_at": "updated_at"},
+        "table": "scores",
+        "time": "scoredAt",
+        "label": "is_fraud",
+        "score": "prob",
+        "model": "model_name",
+        "threshold": 0.5,
+        "updated_at": "updated_at",
     }
     assert '# segments = ["country"]' in empty.path.read_text()
     assert empty.cli("run", env=os.environ | {"ROCMON_SOURCE_PASSWORD": "s3cr@t"}).returncode == 0
@@ -59,8 +64,14 @@ def test_doubts_are_asked_about_on_a_terminal(empty):
         [*ROCMON, "init", "data.csv"], cwd=empty.folder, stdin=theirs, capture_output=True, check=True, timeout=60
     )
     assert written(empty) == {
-        **{"source": "data.csv", "time": "day", "time_format": "%d/%m/%Y", "label": "outcome", "score": "glucose"},
-        **{"positive": ["left"], "negative": ["stayed"], "threshold": 160},
+        "source": "data.csv",
+        "time": "day",
+        "time_format": "%d/%m/%Y",
+        "label": "outcome",
+        "score": "glucose",
+        "positive": ["left"],
+        "negative": ["stayed"],
+        "threshold": 160,
     }
 
 

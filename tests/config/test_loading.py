@@ -97,7 +97,8 @@ def test_url_that_a_password_breaks_is_not_repeated(load):
 
 
 def test_settings_come_back_whole_from_the_stores_copy(load):
-    lines = 'label_delay = "36h"\nthreshold = { a = [0.5, { from = 2026-03-01, value = 1 }] }\npositive = [true, "x"]\nnegative = 0'
+    lines = 'label_delay = "36h"\nthreshold = { a = [0.5, { from = 2026-03-01, value = 1 }] }\n'
+    lines += 'positive = [true, "x"]\nnegative = 0'
     monitor = load(MONITOR + lines).monitors["m"]
     copy = Settings.model_validate_json(monitor.as_json())
     assert (copy.reading, copy.publishing, copy.label_delay) == (monitor.reading, monitor.publishing, 36 * 3600)

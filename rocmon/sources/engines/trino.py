@@ -14,12 +14,9 @@ class Adapter(Engine):
     extra = "trino"
 
     def connect_args(self) -> dict[str, Any]:
-        return {"timezone": "UTC", "source": "rocmon"}
-
-    def connect(self, engine: sa.Engine) -> sa.Connection:
-        connection = engine.connect()
-        connection.exec_driver_sql(f"SET SESSION query_max_run_time = '{math.ceil(self.timeout)}s'").all()
-        return connection
+        limit = {"query_max_run_time": f"{math.ceil(self.timeout)}s"}
+        defaults = {"timezone": "UTC", "source": "rocmon", "session_properties": limit}
+        return {name: value for name, value in defaults.items() if name not in self.url.query}
 
     def type_name(self, type_code: Any) -> str:
         return "text" if type_code.startswith(("row", "array", "map")) else str(type_code)
