@@ -1,10 +1,19 @@
-"""The Dash dashboard. It reads only the store."""
+"""The Dash dashboard. It reads only the store.
 
-import flask
+The address holds all state, and a page is a function of it: `pages` lays out what `data` reads and `figures` draws.
+Those two know nothing of Dash.
+"""
+
+from typing import TYPE_CHECKING
 
 from rocmon.store import Store
 
+if TYPE_CHECKING:
+    import flask
 
-def build_app(store: Store, prefix: str) -> flask.Flask:
+
+def build_app(store: Store, prefix: str) -> "flask.Flask":
     """The dashboard, for requests whose SCRIPT_NAME is `prefix`."""
-    return flask.Flask(__name__)
+    from rocmon.dashboards.app import Dashboard
+
+    return Dashboard(store, prefix).server

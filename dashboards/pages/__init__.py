@@ -1,0 +1,24 @@
+"""The pages, in the order of the menu. To add one, write its `layout` and list it here."""
+
+from dataclasses import dataclass
+
+from rocmon.dashboards.controls import Layout
+from rocmon.dashboards.pages import alerts, overview, roc, segments, service, threshold, trends
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    layout: Layout
+    about_a_model: bool = True
+
+
+PAGES = {
+    "": Page("Overview", overview.layout, about_a_model=False),
+    "trends": Page("Trends", trends.layout),
+    "roc": Page("ROC over time", roc.layout),
+    "threshold": Page("Threshold", threshold.layout),
+    "segments": Page("Segments", segments.layout),
+    "alerts": Page("Alerts", alerts.layout, about_a_model=False),
+    "service": Page("Service", service.layout, about_a_model=False),
+}

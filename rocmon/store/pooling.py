@@ -40,6 +40,16 @@ class Pooled:
     tally: Tally
     groups: Ints
     values: list[str]
+    thinned: bool = False
+    """Whether any of it came from a sketch."""
+
+    def only(self, value: str) -> "Pooled | None":
+        """The windows of one segment value, if it has any."""
+        places = [place for place, found in enumerate(self.values) if found == value]
+        if len(places) in (0, len(self.values)):
+            return self if places else None
+        tally = stack([self.tally.windows(place, place + 1) for place in places])
+        return Pooled(tally, self.groups[places], [value] * len(places), self.thinned)
 
 
 def pool(rules: Rules, pieces: Sequence[Piece], ready: Sequence[tuple[bytes, int]] = ()) -> Pooled:
@@ -60,7 +70,7 @@ def pool(rules: Rules, pieces: Sequence[Piece], ready: Sequence[tuple[bytes, int
         for value in values
     ]
     tally = stack(parts).merged(np.array(into), len(places))
-    return Pooled(tally, np.array([group for group, _ in places]), [value for _, value in places])
+    return Pooled(tally, np.array([group for group, _ in places]), [value for _, value in places], bool(ready))
 
 
 @dataclass(frozen=True)
@@ -111,9 +121,11 @@ class History:
             for group, span in enumerate(spans)
             for window in windows[slice(*days.searchsorted([span.start, span.end]))]
         ]
-        ready: list[tuple[bytes, int]] = []
-        if not exact:
-            members, ready = self._sketched(members, segment)
+        return self.added(members, segment, exact=exact)
+
+    def added(self, members: Sequence[tuple[BaseWindow, int]], segment: str, *, exact: bool) -> Pooled | None:
+        """The same for any base windows, each of which comes with its group."""
+        members, ready = (members, []) if exact else self._sketched(members, segment)
         pieces = self.pieces(segment, members)
         return pool(self.rules, pieces, ready) if pieces or ready else None
 
@@ -123,8 +135,8 @@ class History:
         return Evidence(tally, bool(self.rules.settings.score), self.probabilities, waiting)
 
     def _sketched(
-        self, members: list[tuple[BaseWindow, int]], segment: str
-    ) -> tuple[list[tuple[BaseWindow, int]], list[tuple[bytes, int]]]:
+        self, members: Sequence[tuple[BaseWindow, int]], segment: str
+    ) -> tuple[Sequence[tuple[BaseWindow, int]], list[tuple[bytes, int]]]:
         """Swap base windows for the sketches of the largest windows that they make up."""
         calendar, connection = self.rules.settings.calendar, self.ledger.connection
         mine = self.ledger.mine(sketches), sketches.c.model == self.model, sketches.c.segment == segment

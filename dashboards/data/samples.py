@@ -1,0 +1,150 @@
+"""The rows of a scope, pooled from tallies."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from rocmon.dashboards.data.scope import Scope
+
+from rocmon.arrays import Array
+from rocmon.metrics.catalog import METRICS, measure
+from rocmon.metrics.cutoffs import Sweep
+from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.tally import Tally
+from rocmon.store.browsing import Numbers, StoredWindow
+from rocmon.store.ledger import BaseWindow
+from rocmon.store.pooling import EXACT_UP_TO, Pooled
+from rocmon.windows import Span
+
+_QUICK_UP_TO = 200_000
+"""Distinct scores that can be pooled without a wait."""
+_BYTES_A_SCORE = 20
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some days' rows as one window."""
+
+    evidence: Evidence
+    numbers: Numbers
+    days: Span
+    threshold: float | None
+    """None unless one held throughout."""
+    thinned: bool
+    """Whether curves, and anything at another cut-off, are approximate."""
+    stored: bool = False
+    """Whether the numbers are those of a stored window, and so exact however the tally was thinned."""
+
+    @cached_property
+    def sweep(self) -> Sweep:
+        return Sweep.of(self.evidence.tally)
+
+    @property
+    def has_curve(self) -> bool:
+        return self.numbers["auc"] is not None
+
+    def is_rough(self, metric: str) -> bool:
+        """Thinning leaves the counts, and so the rates of the matrix, as they are."""
+        return self.thinned and not self.stored and METRICS[metric].needs in ("scores", "probabilities")
+
+
+def by_window(columns: Mapping[str, Array]) -> list[Numbers]:
+    """What `measure` gives, in the form of stored windows."""
+    lists = [[None if math.isnan(value) else value for value in array.tolist()] for array in columns.values()]
+    return [dict(zip(columns, values, strict=True)) for values in zip(*lists, strict=True)]
+
+
+def sample_of_days(scope: Scope) -> Sample | None:
+    return samples_by_value(scope).get(scope.value)
+
+
+def samples_by_value(scope: Scope) -> dict[str, Sample]:
+    """The scope's days for each value of its segment: exact, unless they are too many or time is short."""
+    reader, members = scope.reader, _settled(scope)
+
+    def key(exact: bool) -> object:
+        return reader.key(scope.monitor, "samples", scope.model, scope.days, scope.segment, exact)
+
+    def samples(exact: bool) -> dict[str, Sample]:
+        return reader.cache.get(key(exact), lambda: _samples(scope, members, exact), _size)
+
+    if sum(member.n for member in members) > EXACT_UP_TO:
+        return samples(exact=False)
+    if reader.hurried and key(True) not in reader.cache and sum(each.entries for each in members) > _QUICK_UP_TO:
+        found = samples(exact=False)
+        reader.cut_corners |= any(sample.thinned for sample in found.values())
+        return found
+    return samples(exact=True)
+
+
+def sample_of_window(scope: Scope, window: StoredWindow) -> Sample | None:
+    """A stored window's own numbers, with its tally for drawing."""
+    pooled = pool_windows(scope, [window])
+    if not pooled:
+        return None
+    evidence = scope.history.evidence(pooled.tally)
+    return Sample(evidence, window.numbers, scope.days_of(window), window.threshold, pooled.thinned, stored=True)
+
+
+def pool_windows(scope: Scope, windows: Sequence[StoredWindow]) -> Pooled | None:
+    """The scope's rows in each of some stored windows, thinned where large. A group is a place in `windows`."""
+    days = Span(scope.days_of(windows[0]).start, scope.days_of(windows[-1]).end)
+    members = scope.history.ledger.base_windows(days, scope.model)
+    starts = np.array([member.start for member in members])
+    grouped = [
+        (member, group)
+        for group, window in enumerate(windows)
+        for member in members[slice(*starts.searchsorted([window.start, window.end]))]
+    ]
+    pooled = scope.history.added(grouped, scope.segment, exact=False)
+    return pooled.only(scope.value) if pooled else None
+
+
+def decided_at(scope: Scope, tally: Tally, cutoff: float) -> list[Numbers]:
+    """Each window's matrix and rates, had this been the threshold."""
+    evidence = scope.history.evidence(tally.decided(np.full(len(tally), cutoff)))
+    return by_window(measure(replace(evidence, scored=False)))
+
+
+def _settled(scope: Scope) -> list[BaseWindow]:
+    """Where a missing label will mean negative, young windows have only their positives, and are left out."""
+    rules, ledger = scope.history.rules, scope.history.ledger
+    members = scope.reader.cached(
+        scope.monitor, ("members", scope.model, scope.days), lambda: ledger.base_windows(scope.days, scope.model)
+    )
+    if rules.assumes_negative:
+        return [each for each in members if rules.status(each.window(scope.calendar).end, False)[0] == "final"]
+    return members
+
+
+def _samples(scope: Scope, members: Sequence[BaseWindow], exact: bool) -> dict[str, Sample]:
+    pooled = scope.history.added([(member, 0) for member in members], scope.segment, exact=exact)
+    if not pooled:
+        return {}
+    days, evidence = Span(members[0].day, members[-1].day + 1), scope.history.evidence(pooled.tally)
+    stored = _stored_numbers(scope, days, pooled.values) if pooled.thinned else {}
+    thresholds = {scope.threshold_on(member.day) for member in members}
+    threshold, samples = thresholds.pop() if len(thresholds) == 1 else None, {}
+    for place, (value, numbers) in enumerate(zip(pooled.values, by_window(measure(evidence)), strict=True)):
+        own = evidence if len(pooled.values) == 1 else scope.history.evidence(pooled.tally.windows(place, place + 1))
+        is_stored = value in stored and stored[value]["n"] == numbers["n"]
+        samples[value] = Sample(
+            own, stored[value] if is_stored else numbers, days, threshold, pooled.thinned, is_stored
+        )
+    return samples
+
+
+def _stored_numbers(scope: Scope, days: Span, values: Sequence[str]) -> dict[str, Numbers]:
+    """By segment value, the numbers of the smallest stored window that holds all the days."""
+    for grain in scope.settings.grains:
+        window = scope.calendar.window(grain, days.start)
+        if grain != "hour" and window.days.end >= days.end:
+            found = scope.shelf.group_windows(grain, window.start, window.end, scope.segment, values)
+            return {value: stored.numbers for (value, _), stored in found.items()}
+    return {}
+
+
+def _size(samples: Mapping[str, Sample]) -> int:
+    return _BYTES_A_SCORE * sum(len(sample.evidence.tally.scores) for sample in samples.values())

@@ -1,0 +1,87 @@
+"""What another threshold would have done."""
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+from rocmon.dashboards.data.curves import score_range
+from rocmon.dashboards.data.samples import Sample, decided_at, pool_windows
+from rocmon.dashboards.data.scope import Scope
+from rocmon.dashboards.data.trend import Point, points_of
+
+from rocmon.config.thresholds import DEFAULT, Step
+from rocmon.metrics.catalog import CELLS
+from rocmon.metrics.evidence import Confusion
+from rocmon.store.browsing import Numbers
+from rocmon.windows import Grain
+
+_MOST_WINDOWS = 120
+_STOPS = 200
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Windows as they were, and as they would have been."""
+
+    grain: Grain
+    points: Sequence[Point]
+    actual: Sequence[Numbers]
+    supposed: Sequence[Numbers | None]
+    thinned: bool
+
+
+def replay(scope: Scope, cutoff: float) -> Replay:
+    """At the scope's grain, or at a coarser one where that has too many windows to follow a drag."""
+    for grain in scope.settings.grains[scope.settings.grains.index(scope.grain) :]:
+        if len((scope := replace(scope, grain=grain)).windows) <= _MOST_WINDOWS:
+            break
+    windows = scope.windows[-_MOST_WINDOWS:]
+    pooled = scope.cached("replay", lambda: pool_windows(scope, windows))
+    found = dict(zip(pooled.groups.tolist(), decided_at(scope, pooled.tally, cutoff), strict=True)) if pooled else {}
+    return Replay(
+        scope.grain,
+        points_of(scope)[-_MOST_WINDOWS:],
+        [window.numbers for window in windows],
+        [window.numbers if window.threshold == cutoff else found.get(place) for place, window in enumerate(windows)],
+        bool(pooled and pooled.thinned),
+    )
+
+
+def matrix_of(numbers: Numbers) -> Confusion:
+    return Confusion(**{cell: np.array([numbers[cell]], np.float64) for cell in CELLS})
+
+
+def stops(sample: Sample, digits: int | None) -> list[float]:
+    """Round cut-offs across the scores, for a slider."""
+    low, high = score_range(sample)
+    least = max((high - low) / _STOPS, 0 if digits is None else 10.0**-digits)
+    exponent = math.floor(math.log10(least))
+    step = next(size for size in (1, 2, 5, 10) if size * 10.0**exponent >= least * 0.999)
+    first, last = math.floor(low / (step * 10.0**exponent)), math.ceil(high / (step * 10.0**exponent))
+    return [float(f"{place * step}e{exponent}") for place in range(first, last + 1)]
+
+
+def configuration(scope: Scope, cutoff: float, start: date) -> str:
+    """The monitor's `threshold` setting with one more step for this model, and all else as it is."""
+    steps = [step for step in scope.steps if step.start != start]
+    steps.append(Step.model_validate({"value": cutoff, "from": start if steps else None}))
+    steps.sort(key=lambda step: step.start or date.min)
+    table: dict[str, Sequence[Step]] = dict(scope.settings.threshold)
+    if not scope.settings.model and len(scope.settings.score) == 1 and table.keys() <= {DEFAULT}:
+        return f"threshold = {_toml(steps)}"
+    return "\n".join(f"threshold.{_key(name)} = {_toml(own)}" for name, own in (table | {scope.model: steps}).items())
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
+
+
+def _toml(steps: Sequence[Step]) -> str:
+    if len(steps) == 1:
+        return repr(steps[0].value)
+    entries = (f"{{ {f'from = {step.start}, ' if step.start else ''}value = {step.value!r} }}" for step in steps)
+    return "".join(["[\n", *(f"  {entry},\n" for entry in entries), "]"])

@@ -1,0 +1,122 @@
+"""Alerts, firing and past."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+from operator import attrgetter
+
+from rocmon.dashboards import widgets, words
+from rocmon.dashboards.components import field
+from rocmon.dashboards.controls import Content
+from rocmon.dashboards.tables import Cell, Column, Table, TableView, moment_column
+from rocmon.dashboards.view import View
+
+from rocmon.metrics.catalog import METRICS
+from rocmon.store.activity import StoredAlert, Unsent, read_alerts, read_unsent
+
+
+def layout(view: View) -> Content:
+    alerts = read_alerts(view.reader.connection)
+    columns = _columns(view, read_unsent(view.reader.connection))
+    firing, past = ([alert for alert in alerts if (alert.state == "firing") == now] for now in (True, False))
+    search = field(
+        "Search",
+        "search",
+        view.choices.get("search", ""),
+        "search",
+        ["firing.page", "past.page"],
+        placeholder="Model, metric or rule",
+    )
+    ongoing = [column for column in columns if column.name != "ended_at"]
+    return [
+        widgets.row(
+            widgets.title("Alerts", "What went wrong, and who was told? Each alert leads to its chart."),
+            widgets.row(search, kind="choices"),
+            kind="heading",
+        ),
+        widgets.card(
+            "Firing",
+            TableView(
+                view, Table("firing", "Firing alerts", ongoing, firing, "Nothing is firing.", 15, searched=_text)
+            ),
+        ),
+        widgets.card(
+            "Past",
+            TableView(view, Table("past", "Past alerts", columns, past, "No alert has ended yet.", 15, searched=_text)),
+        ),
+    ]
+
+
+def _what(alert: StoredAlert) -> str:
+    rule = words.RULES[alert.rule]
+    return f"{METRICS[alert.metric].title} {rule.lower()}" if alert.metric else rule
+
+
+def _text(alert: StoredAlert) -> str:
+    return " ".join(filter(None, (alert.monitor, alert.model, alert.segment, alert.segment_value, _what(alert))))
+
+
+def _about(alert: StoredAlert, seconds: int | None, zone: tzinfo) -> str:
+    """An episode's ends are known only to the window."""
+    if seconds is None or alert.grain in (None, "hour"):
+        return words.moment(seconds, zone)
+    return words.window("day", seconds, zone)
+
+
+def _delivery(alert: StoredAlert, unsent: Sequence[Unsent]) -> Cell:
+    waiting = [
+        message
+        for message in unsent
+        if (message.monitor, message.model) == (alert.monitor, alert.model)
+        and alert.raised_at <= message.created_at <= (alert.resolved_at or message.created_at)
+    ]
+    if failed := next((message for message in waiting if message.attempts), None):
+        return Cell(
+            "Retrying", f"{words.counted(failed.attempts, 'attempt')} failed", "alarming", tip=failed.error or ""
+        )
+    if waiting:
+        return Cell("Sending")
+    if alert.channels:
+        return Cell(f"Sent to {words.counted(len(alert.channels), 'channel')}")
+    if alert.state == "firing":
+        tip = "Alerts go to the channels in alerts.notify, if it has any and the model is live."
+        return Cell("Not sent", tone="faint", tip=tip)
+    return Cell("Nothing waiting", tone="faint", tip="Any channel that was told of it has been told that it ended.")
+
+
+def _columns(view: View, unsent: Sequence[Unsent]) -> list[Column[StoredAlert]]:
+    def what(alert: StoredAlert) -> Cell:
+        href = view.of_alert("trends", alert) if alert.model else view.fresh("service")
+        return Cell(_what(alert), tone="name", href=href, tip=alert.message)
+
+    def whose(alert: StoredAlert) -> Cell:
+        group = f", {alert.segment}: {alert.segment_value}" if alert.segment else ""
+        return Cell(alert.model or "All models", alert.monitor + group)
+
+    def value(alert: StoredAlert) -> Cell:
+        if not alert.metric:
+            return Cell(words.NONE, tone="faint")
+        limit = "floor" if alert.rule == "below_floor" else "baseline"
+        return Cell(words.number(alert.metric, alert.value), f"{limit} {words.number(alert.metric, alert.baseline)}")
+
+    def began(alert: StoredAlert) -> Cell:
+        zone = view.reader.zone(alert.monitor)
+        return Cell(_about(alert, alert.began_at, zone), f"raised {words.moment(alert.raised_at, zone)}")
+
+    def ended(alert: StoredAlert) -> Cell:
+        return Cell(_about(alert, alert.ended_at, view.reader.zone(alert.monitor)), alert.state)
+
+    def delivery(alert: StoredAlert) -> Cell:
+        return _delivery(alert, unsent)
+
+    return [
+        Column("alert", "Alert", _what, what),
+        Column("model", "Model", attrgetter("model"), whose),
+        Column("value", "Value", attrgetter("value"), value),
+        moment_column("began_at", "Began", attrgetter("began_at"), began),
+        moment_column("ended_at", "Ended", attrgetter("ended_at"), ended),
+        Column("delivery", "Delivery", lambda alert: delivery(alert).text, delivery),
+        *(
+            Column(name, None, attrgetter(name))
+            for name in ("id", "monitor", "segment", "segment_value", "baseline", "state", "message")
+        ),
+    ]

@@ -1,0 +1,107 @@
+"""The windows' ROC curves together, and other views of the same scores."""
+
+from dash.development.base_component import Component
+from rocmon.dashboards import widgets, words
+from rocmon.dashboards.components import chart, slider
+from rocmon.dashboards.controls import Content, about_a_model, need_scores
+from rocmon.dashboards.data import curves
+from rocmon.dashboards.data.samples import Sample, sample_of_days, sample_of_window
+from rocmon.dashboards.data.scope import Scope
+from rocmon.dashboards.data.trend import points_of
+from rocmon.dashboards.figures import curves as figures
+from rocmon.dashboards.view import NothingToShowError, View
+
+from rocmon.metrics.catalog import METRICS
+
+
+@about_a_model("Did the curve move, or the point on it?")
+def layout(view: View) -> Content:
+    need_scores(view)
+    scope, place, points = view.scope, view.chosen_place, points_of(view.scope)
+    if not (over_time := curves.curves_over_time(scope)) and not ((whole := sample_of_days(scope)) and whole.has_curve):
+        advice = "A curve needs labelled positives and negatives. Choose more dates, or wait for labels."
+        raise NothingToShowError("No curve yet", advice, ("See its trends", view.link("trends")))
+    sample = sample_of_days(scope) if place is None else sample_of_window(scope, scope.windows[place])
+    label, status = (
+        ("All dates shown", "final") if place is None else (points[place].label, scope.windows[place].status)
+    )
+    baseline = sample_of_days(reference) if (reference := scope.baseline()) else None
+    figure = figures.roc_figure(
+        over_time,
+        curves.curve_of(label, sample) if sample else None,
+        curves.curve_of("Baseline period", baseline) if baseline else None,
+    )
+    drawn = f"One curve for each {scope.grain}"
+    if len(over_time) == curves.MOST_CURVES:
+        drawn = f"Curves of {len(over_time)} evenly spaced {scope.grain}s"
+    about = f"{drawn}. A curve that sags ranks worse. A dot that slides along it means that the scores shifted."
+    stops = [(None, "All dates shown"), *((point.key, point.label) for point in points)]
+    return [
+        _headlines(scope, sample, status) if sample else None,
+        widgets.row(
+            widgets.card(
+                "ROC over time",
+                slider("Window", "window", stops, 0 if place is None else place + 1),
+                chart("roc", "ROC curves over time", figure),
+                _story(sample, baseline),
+                about=about,
+            ),
+            widgets.row(*_beside(scope, sample, status), kind="stack"),
+            kind="wide-narrow roomy",
+        ),
+    ]
+
+
+def _headlines(scope: Scope, sample: Sample, status: str) -> Component:
+    cells = {}
+    for metric in (name for name in words.HEADLINES if name in scope.metrics):
+        cell = widgets.metric_cell(scope, metric, sample.numbers, status, sample.is_rough(metric))
+        baseline = scope.baselines.get(metric)
+        cells[METRICS[metric].title] = widgets.metric_tile(cell, metric, sample.numbers, baseline, "from baseline")
+    return widgets.tiles("selection", cells)
+
+
+def _story(sample: Sample | None, baseline: Sample | None) -> Component | None:
+    if not (sample and baseline and sample.has_curve and baseline.has_curve):
+        return None
+
+    def move(metric: str) -> str:
+        before, after = (
+            "≈ " * s.is_rough(metric) + words.number(metric, s.numbers[metric]) for s in (baseline, sample)
+        )
+        return f"from {before} to {after}"
+
+    text = f"Against the baseline period, {words.days(baseline.days)}, the area under the curve went {move('auc')}."
+    if sample.numbers["tp"] is not None and baseline.numbers["tp"] is not None:
+        text += (
+            f" The operating point went {move('sensitivity')} in sensitivity, and {move('specificity')} in specificity."
+        )
+    return widgets.notice(text)
+
+
+def _beside(scope: Scope, sample: Sample | None, status: str) -> Content:
+    if not sample or not sample.has_curve:
+        why = scope.why_undefined("auc", sample.numbers, status) if sample else "Its labels are not due yet."
+        return [widgets.nothing(NothingToShowError("This selection has no curve", f"{why} Choose another window."))]
+
+    def stated(metric: str) -> str:
+        # Thinning keeps the AUC within 0.001, but promises nothing of these.
+        value = words.number(metric, sample.numbers[metric])
+        return "" if sample.is_rough(metric) else f" {METRICS[metric].title} {value}."
+
+    mark, threshold = " ≈" * sample.thinned, sample.threshold
+    precision = chart("precision-recall", "Precision-recall curve", figures.precision_recall_figure(sample))
+    scores = chart("scores", "Scores by class", figures.distribution_figure(curves.distribution_of(sample), threshold))
+    line = "" if threshold is None else f" The line is the threshold, {words.cutoff(threshold)}."
+    cards: Content = [
+        widgets.card(f"Scores by class{mark}", scores, about=f"{words.days(sample.days)}.{line}"),
+        widgets.card(
+            f"Precision-recall{mark}", precision, about=f"What catching more costs in PPV.{stated('average_precision')}"
+        ),
+    ]
+    if scope.history.probabilities:
+        bins = chart("calibration", "Calibration", figures.calibration_figure(curves.reliability_of(sample)))
+        cards.append(
+            widgets.card(f"Calibration{mark}", bins, about=f"Do the probabilities come true?{stated('brier')}")
+        )
+    return cards

@@ -1,0 +1,161 @@
+"""A metric over time, and one window up close."""
+
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
+
+from dash import html
+from dash.development.base_component import Component
+from rocmon.dashboards import widgets, words
+from rocmon.dashboards.components import chart, slider
+from rocmon.dashboards.controls import Content, about_a_model, chosen_metric, metric_select
+from rocmon.dashboards.data.trend import trend_of
+from rocmon.dashboards.figures.trend import trend_figure
+from rocmon.dashboards.tables import Cell, Column, Table, TableView, moment_column
+from rocmon.dashboards.view import View
+
+from rocmon.metrics.catalog import CELLS, COUNTS, METRICS, REJECTIONS
+from rocmon.store.browsing import Revision, StoredWindow
+from rocmon.store.schema import FORMER, WHOLE
+from rocmon.windows import iso
+
+_STATUS = {
+    "open": "Still open: more predictions may come.",
+    "provisional": "Provisional: more labels may come.",
+    "final": "Final.",
+}
+_HELD = " Held at its stored values, because the source has lost rows or labels."
+_SPARK_WINDOWS = 120
+
+
+@about_a_model("How has it done over time?")
+def layout(view: View) -> Content:
+    scope = view.scope
+    metric, windows = chosen_metric(view, scope.metrics), scope.windows
+    finals = (place for place in reversed(range(len(windows))) if windows[place].status == "final")
+    place = next(finals, len(windows) - 1) if view.chosen_place is None else view.chosen_place
+    trend, window = trend_of(scope, metric), windows[place]
+    title = f"{METRICS[metric].title} by {scope.grain}"
+    return [
+        _headlines(view, window, metric),
+        widgets.row(
+            widgets.card(
+                title,
+                chart("trend", title, trend_figure(trend, trend.points[place])),
+                slider("Window", "window", [(point.key, point.label) for point in trend.points], place),
+                about=words.explanation(metric),
+                aside=metric_select(scope.metrics, metric),
+            ),
+            _close_up(view, window, metric),
+            kind="wide-narrow",
+        ),
+        widgets.card("Windows", _windows(view, metric), about="Newest first. The download has every metric."),
+    ]
+
+
+def _headlines(view: View, window: StoredWindow, chosen: str) -> Component:
+    scope, cells = view.scope, {}
+    for metric in (name for name in words.HEADLINES if name in scope.metrics):
+        cell, baseline = widgets.metric_cell(scope, metric, window.numbers, window.status), scope.baselines.get(metric)
+        tile = widgets.metric_tile(cell, metric, window.numbers, baseline, "from baseline")
+        line = widgets.spark(scope.windows[-_SPARK_WINDOWS:], metric, baseline, scope.alerts)
+        tone = tile.tone + " chosen" * (metric == chosen)
+        cells[METRICS[metric].title] = replace(tile, tone=tone, href=view.here(metric=metric), spark=line)
+    return widgets.tiles("window", cells)
+
+
+def _close_up(view: View, window: StoredWindow, metric: str) -> Component:
+    scope, numbers = view.scope, window.numbers
+    about = _STATUS[window.status] + _HELD * window.held
+    if scope.steps:
+        changed = window.threshold is None
+        about += " The threshold changed within it." if changed else f" Threshold {words.cutoff(window.threshold)}."
+    counts = [
+        ("Predictions", numbers["n"]),
+        ("Labelled", numbers["n_labelled"]),
+        ("Unlabelled", numbers["n_unlabelled"]),
+    ]
+    rejected = [(f"Rejected: {reason}", numbers[name]) for name, reason in REJECTIONS.items() if numbers[name]]
+    columns: list[Column[tuple[str, int]]] = [
+        Column("rows", "Rows", lambda line: line[0]),
+        Column("count", "Count", lambda line: line[1], numeric=True),
+    ]
+    alerts = [
+        alert
+        for alert in scope.alerts
+        if alert.metric in (metric, None)
+        and (alert.state == "firing" or (alert.began_at < window.end and window.start < (alert.ended_at or 0)))
+    ]
+    lacking = "There is no confusion matrix until the model has a threshold."
+    return widgets.card(
+        scope.label(window),
+        widgets.notice(f"{METRICS[metric].title}: {scope.why_undefined(metric, numbers, window.status)}")
+        if numbers[metric] is None
+        else None,
+        widgets.notice(lacking, link=("Choose one", view.link("threshold")))
+        if numbers["tp"] is None
+        else widgets.matrix(view, numbers),
+        TableView(view, Table("rows", "Rows", columns, counts + (rejected or [("Rejected", 0)]), sortable=False)),
+        _revisions(view, window) if scope.segment == WHOLE else None,
+        *(widgets.notice(alert.message, "bad") for alert in alerts),
+        about=about,
+        aside=html.A("ROC curve", href=view.link("roc", window=iso(window.start)))
+        if numbers["auc"] is not None
+        else None,
+        kind="close-up",
+    )
+
+
+def _revisions(view: View, window: StoredWindow) -> Component:
+    def when(revision: Revision) -> Cell:
+        return Cell(revision.reason.capitalize(), words.moment(revision.revised_at, view.scope.calendar.zone))
+
+    def before(revision: Revision) -> Cell:
+        former = revision.former
+        cells = ", ".join(f"{cell.upper()} {words.count(former[cell])}" for cell in CELLS)
+        return Cell(
+            f"{words.count(former['n_labelled'])} labelled", f"AUC {words.number('auc', former['auc'])}", tip=cells
+        )
+
+    def former(name: str) -> Column[Revision]:
+        return Column(name, "Before" if name == "n_labelled" else None, lambda each: each.former[name], before, True)
+
+    columns = [
+        moment_column("revised_at", "Revised", attrgetter("revised_at"), when),
+        Column("reason", None, attrgetter("reason")),
+        *map(former, FORMER),
+    ]
+    found = view.scope.shelf.revisions(view.scope.grain, window.start)
+    return TableView(
+        view, Table("revisions", "Revisions", columns, found, "This window has not been revised.", 3, sortable=False)
+    )
+
+
+def _windows(view: View, chosen: str) -> Component:
+    scope = view.scope
+
+    def name(window: StoredWindow) -> Cell:
+        return Cell(scope.label(window), href=view.here(window=iso(window.start)))
+
+    def status(window: StoredWindow) -> Cell:
+        return Cell(window.status.title() + ", held" * window.held, tone="faint" * (window.status == "final"))
+
+    def count(name: str) -> Column[StoredWindow]:
+        title = {"n": "Predictions", "n_labelled": "Labelled"}.get(name)
+        return Column(name, title, lambda window: window.numbers[name], numeric=True)
+
+    def cell(metric: str, window: StoredWindow) -> Cell:
+        return widgets.metric_cell(scope, metric, window.numbers, window.status)
+
+    columns = [
+        moment_column("window_start", "Window", attrgetter("start"), name),
+        Column("status", "Status", attrgetter("status"), status),
+        *(Column(name, None, attrgetter(name)) for name in ("held", "threshold")),
+        *map(count, (*COUNTS, *CELLS)),
+    ]
+    shown = (*words.HEADLINES, chosen)
+    for metric in dict.fromkeys(name for name in (*shown, *METRICS) if name in scope.metrics):
+        columns += widgets.metric_columns(
+            metric, attrgetter("numbers"), partial(cell, metric) if metric in shown else None
+        )
+    return TableView(view, Table("windows", "Windows", columns, scope.windows[::-1], page_size=10))

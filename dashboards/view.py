@@ -1,0 +1,121 @@
+"""What an address asks for."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import cached_property
+
+from rocmon.dashboards.data.fleet import glances
+from rocmon.dashboards.data.reader import Reader
+from rocmon.dashboards.data.scope import Scope
+
+from rocmon.errors import did_you_mean
+from rocmon.links import page_link
+from rocmon.store.activity import StoredAlert
+from rocmon.store.pooling import History
+from rocmon.store.schema import WHOLE
+from rocmon.windows import Span, iso, seconds_of
+
+SHARED = ("monitor", "model", "grain", "from", "to", "segment", "value", "metric", "window")
+"""The choices that go along from page to page."""
+
+
+class NothingToShowError(Exception):
+    """Takes the place of a page, with what to do next."""
+
+    def __init__(self, title: str, advice: str, action: tuple[str, str] | None = None) -> None:
+        super().__init__(title)
+        self.title, self.advice, self.action = title, advice, action
+
+
+@dataclass(frozen=True)
+class Address:
+    prefix: str
+    page: str
+    choices: Mapping[str, str]
+
+    def link(self, page: str, **changes: str | None) -> str:
+        """To another page, about the same things."""
+        return page_link(self.prefix, page, **{name: self.choices.get(name) for name in SHARED} | changes)
+
+    def here(self, **changes: str | None) -> str:
+        return page_link(self.prefix, self.page, **{**self.choices, **changes})
+
+    def fresh(self, page: str, **choices: str | None) -> str:
+        """To a page, with none of the present choices."""
+        return page_link(self.prefix, page, **choices)
+
+    def of_alert(self, page: str, alert: StoredAlert) -> str:
+        """To the window that raised an alert, at the model's readable grain."""
+        where = {"monitor": alert.monitor, "model": alert.model, "segment": alert.segment, "value": alert.segment_value}
+        window = None if alert.window_start is None else iso(alert.window_start)
+        return self.fresh(page, **where, metric=alert.metric, window=window)
+
+    def number(self, name: str, low: float = -math.inf, high: float = math.inf) -> float | None:
+        """A choice that is a number strictly between two others."""
+        try:
+            value = float(self.choices.get(name, ""))
+        except ValueError:
+            return None
+        return value if low < value < high else None
+
+
+@dataclass(frozen=True)
+class View(Address):
+    reader: Reader
+    now: int
+
+    @cached_property
+    def scope(self) -> Scope:
+        """What the address leaves open is the worst model, at its readable grain, whole and for all time."""
+        history = self._history()
+        monitor, model, settings = history.ledger.monitor, history.model, history.rules.settings
+        grains = [grain for grain in settings.grains if grain == self.choices.get("grain")] or settings.grains
+        grain = self.reader.readable_grains(monitor, [model], grains)[model]
+        days = Span.between(self._date("from"), self._date("to"))
+        segment, value = self.choices.get("segment"), self.choices.get("value")
+        if segment in settings.segments and value:
+            return Scope(self.reader, history, grain, days, str(segment), value)
+        return Scope(self.reader, history, grain, days, WHOLE, WHOLE)
+
+    @cached_property
+    def chosen_place(self) -> int | None:
+        """Which of the scope's windows holds the moment in the address, so that it survives a change of grain."""
+        try:
+            chosen = datetime.fromisoformat(self.choices.get("window", ""))
+        except ValueError:
+            return None
+        moment = seconds_of(chosen if chosen.tzinfo else chosen.replace(tzinfo=UTC))
+        return next((place for place, each in enumerate(self.scope.windows) if each.start <= moment < each.end), None)
+
+    def _history(self) -> History:
+        monitor, model = self.choices.get("monitor"), self.choices.get("model")
+        known = [(name, each) for name, stored in self.reader.monitors.items() for each in stored.models]
+        if not known:
+            raise no_results(self)
+        fitting = [(name, each) for name, each in known if monitor in (None, name) and model in (None, each)]
+        if len(fitting) > 1:
+            ranked = ((each.monitor, each.model) for each in glances(self.reader, None))
+            fitting = [next(filter(set(fitting).__contains__, ranked))]
+        if not fitting or not (history := History.of(self.reader.connection, *fitting[0])):
+            hint = did_you_mean(model, [each for _, each in known if each != model]) if model else ""
+            title = f'There is no model "{model}"' if model else f'There is no monitor "{monitor}"'
+            raise NothingToShowError(
+                title, f"It may have been renamed or forgotten.{hint}", ("See all models", self.fresh(""))
+            )
+        return history
+
+    def _date(self, name: str) -> date | None:
+        try:
+            return date.fromisoformat(self.choices[name]) if name in self.choices else None
+        except ValueError:
+            action = "Show all dates", self.here(**{"from": None, "to": None})
+            raise NothingToShowError(
+                f'"{self.choices[name]}" is not a date', "Write it like 2026-03-01.", action
+            ) from None
+
+
+def no_results(address: Address) -> NothingToShowError:
+    advice = "Models appear here by themselves once a pass has read their predictions. `rocmon run` starts one."
+    return NothingToShowError("No results yet", advice, ("See how the passes went", address.fresh("service")))
