@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,8 @@ from rocmon.store.estimates import TrackRecord, load_estimates
 
 # Change the method against other seeds, so that this one stays a fair test.
 REPORTING_SEED = 2013
-REFERENCE, LATER, ROWS, THRESHOLD = 28, 60, 2000, 0.5
+REFERENCE, LATER, THRESHOLD = 28, 60, 0.5
+ROWS_A_DAY = (200, 2000)
 TIME_RATIO = 20
 
 # What a model makes of the true log-odds.
@@ -49,16 +51,16 @@ def sigmoid(odds: Floats) -> Floats:
     return 1 / (1 + np.exp(-odds))
 
 
-def simulate(random: Generator, model: Callable[[Floats], Floats]) -> tuple[Floats, Array]:
+def simulate(random: Generator, model: Callable[[Floats], Floats], rows: int) -> tuple[Floats, Array]:
     """Scores and labels, day by row. After the reference, the inputs move and narrow; what they mean stays."""
     drift = np.append(np.zeros(REFERENCE), np.linspace(0, 1, LATER))[:, None]
     centre, spread = -2 + drift * random.uniform(-1, 2), 1.6 - drift * random.uniform(0, 0.8)
-    odds = random.normal(centre, spread, (REFERENCE + LATER, ROWS))
+    odds = random.normal(centre, spread, (REFERENCE + LATER, rows))
     return sigmoid(model(odds)), (random.random(odds.shape) < sigmoid(odds)).astype(np.uint8)
 
 
 def tallied(scores: Floats, outcomes: Array) -> Tally:
-    days = np.arange(len(scores)).repeat(ROWS)
+    days = np.arange(len(scores)).repeat(scores.shape[1])
     return tally_rows(days, len(scores), scores.ravel(), outcomes.ravel()).decided(np.full(len(scores), THRESHOLD))
 
 
@@ -66,7 +68,7 @@ def estimate(scores: Floats, labels: Array) -> Estimate:
     """From rows in memory, as NannyML has them. A pass has the tallies already."""
     days = np.arange(REFERENCE)
     calibrator = Calibrator.fit(tallied(scores[:REFERENCE], labels[:REFERENCE]), days, days + 1, logged=False)
-    later = tallied(scores[REFERENCE:], np.full((LATER, ROWS), UNLABELLED, np.uint8))
+    later = tallied(scores[REFERENCE:], np.full_like(labels[REFERENCE:], UNLABELLED))
     return calibrator.estimate(Binned.of(later, calibrator.edges))
 
 
@@ -84,13 +86,11 @@ def nannyml(runs: list[tuple[Floats, Array]]) -> tuple[Floats, float]:
 
 def covariate_shift(random: Generator, count: int) -> bool:
     print(f"Mean absolute error of the daily AUC over {count} runs, beside NannyML {version_of('nannyml')}\n")
-    print(
-        "| Scores | rocmon | NannyML | Difference, 95% interval | Band held: AUC | Rates | CPU time, NannyML / rocmon |"
-    )
-    print("|---|---|---|---|---|---|---|")
+    print("| Rows a day | Scores | rocmon | NannyML | Difference, 95% interval | Band held: AUC | Rates | Speed-up |")
+    print("|---" * 8 + "|")
     met = True
-    for name, model in MODELS.items():
-        runs = [simulate(random, model) for _ in range(count)]
+    for rows, (name, model) in product(ROWS_A_DAY, MODELS.items()):
+        runs = [simulate(random, model, rows) for _ in range(count)]
         truths = [measure(Evidence(tallied(scores[REFERENCE:], labels[REFERENCE:]))) for scores, labels in runs]
         started = time.process_time()
         estimates = [estimate(*run) for run in runs]
@@ -106,7 +106,8 @@ def covariate_shift(random: Generator, count: int) -> bool:
         excess = paired(ours, theirs)
         gap = f"{excess.value:+.5f} ({excess.low:+.5f} to {excess.high:+.5f})"
         held = f"{auc:.0%} | {min(rates):.0%} to {max(rates):.0%}"
-        print(f"| {name} | {ours.mean():.5f} | {theirs.mean():.5f} | {gap} | {held} | {their_seconds / seconds:.0f} |")
+        errors = f"{ours.mean():.5f} | {theirs.mean():.5f} | {gap}"
+        print(f"| {rows:,} | {name} | {errors} | {held} | {their_seconds / seconds:.0f}× |", flush=True)
         met &= excess.sign <= 0 and their_seconds >= TIME_RATIO * seconds
     return met
 

@@ -21,6 +21,7 @@ _PSI_BINS = 10
 # A few weeks differ less among themselves than later weeks will differ from them.
 _BETWEEN_VARIANCE_MARGIN = 2.0
 _NUDGE = 1e-3
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class Calibrator:
             return first
         known = windows.labelled()
         guess = first._guess(known.without_labels())
-        squares = (guess.values - _values(known.evidence)) ** 2
+        squares = (guess.values - np.vstack([_rates(known.evidence.confusion), known.evidence.ranking.auc])) ** 2
         weights = np.nan_to_num(ratio(1.0, guess.label_variance + _mean(squares, np.isfinite(squares))[:, None]))
         excess = np.maximum(_mean(squares - guess.label_variance, weights), 0)
         return replace(first, between_variance=np.nan_to_num(ratio(excess, _mean(guess.room, weights))))
@@ -101,7 +102,11 @@ class Calibrator:
             ],
             axis=1,
         )
-        return _Guess(evidence, matrix, _values(evidence, matrix), *variances)
+        # A row that is split between the classes ties with itself, which pulls a small window's AUC toward a half.
+        ties = (unlabelled.sum(axis=0) * by_score.chance * (1 - by_score.chance)).sum(axis=1)
+        pairs = evidence.positives * evidence.negatives
+        auc = ratio(evidence.ranking.auc * pairs - ties / 2, np.where(pairs - ties > _ROUNDING, pairs - ties, 0))
+        return _Guess(evidence, matrix, np.vstack([_rates(matrix), auc]), *variances)
 
 
 @dataclass(frozen=True)
@@ -148,10 +153,6 @@ class _Chances:
 
 def _rates(matrix: Confusion) -> Floats:
     return np.array([METRICS[name].values(matrix)[name] for name in RATES])
-
-
-def _values(evidence: Evidence, matrix: Confusion | None = None) -> Floats:
-    return np.vstack([_rates(matrix or evidence.confusion), evidence.ranking.auc])
 
 
 def _rate_effects(matrix: Confusion) -> Floats:

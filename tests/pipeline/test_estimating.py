@@ -14,6 +14,8 @@ from tests.support.project import NOW, Project, rows_on
 FIRST = date(2026, 4, 1)
 GRADES = {0.2: 1, 0.8: 8}
 """How many of ten rows with each score are positive."""
+AUC = (24 * 9 + (30 * 29 * 0.16 + 10 * 9 * 0.09) / 2) / (24 * 9 + 1 * 6 + 30 * 29 * 0.16 + 10 * 9 * 0.09)
+"""Yesterday's, from the expected pairs of a positive and another row that is negative."""
 
 
 def day(number, tens=(2, 2), labelled=True, **others):
@@ -53,7 +55,7 @@ def test_unlabelled_window_is_estimated_and_its_measured_columns_stay_empty(each
     history(each_store).run()
     row = yesterday(each_store)
     assert matrix(row) == pytest.approx([24, 6, 1, 9])
-    assert (row["sensitivity"], row["auc"]) == pytest.approx((24 / 25, (24 / 25 + 9 / 15) / 2))
+    assert (row["sensitivity"], row["auc"]) == pytest.approx((24 / 25, AUC))
     assert row["auc_low"] < row["auc"] < row["auc_high"]
     assert row["psi"] == pytest.approx(0.25 * np.log(3), rel=0.1)
     assert (each_store.windows()[-1]["tp"], each_store.windows()[-1]["auc"]) == (0, None)
@@ -167,7 +169,7 @@ def test_logged_decisions_are_calibrated_apart_from_the_scores(project, score):
     project.run()
     row = yesterday(project)
     assert matrix(row) == pytest.approx([1, 9, 24, 6])
-    assert row["auc"] == (pytest.approx(0.78) if score else None)
+    assert row["auc"] == (pytest.approx(AUC) if score else None)
     assert (row["psi"] is None) == (score is None)
 
 
@@ -179,7 +181,7 @@ def test_model_without_a_threshold_gets_only_the_auc(project):
         None,
         None,
         None,
-        pytest.approx(0.78),
+        pytest.approx(AUC),
     )
 
 
