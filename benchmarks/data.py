@@ -105,7 +105,6 @@ def load_mariadb(url: str, shape: Shape) -> str:
 
 def write_file(path: Path, shape: Shape) -> str:
     """CSV or Parquet, by the path's ending."""
-    import pyarrow.parquet
 
     write = pa.csv.write_csv if path.suffix == ".csv" else pa.parquet.write_table
     write(pa.concat_tables(shape.parts()), path)

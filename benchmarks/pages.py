@@ -21,9 +21,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from playwright.sync_api import Browser, Page, sync_playwright
-from rocmon.dashboards.pages import PAGES
 
 import rocmon
+from rocmon.dashboards.pages import PAGES
 from rocmon.windows import DAY, day_of
 from tests.support.project import serving
 

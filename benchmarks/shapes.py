@@ -24,7 +24,12 @@ BILLION = """
 CASES = [
     ("1,000 rows", "postgresql", Shape(rows=1000), {}),
     ("1,000 models, 2M rows", "postgresql", Shape(rows=2_000_000, models=1000), {}),
-    ("Hours for two years, 2M rows", "postgresql", Shape(rows=2_000_000, days=730), {"grains": ["hour", "day", "week", "month"]}),
+    (
+        "Hours for two years, 2M rows",
+        "postgresql",
+        Shape(rows=2_000_000, days=730),
+        {"grains": ["hour", "day", "week", "month"]},
+    ),
     ("One window of 20M rows", "postgresql", Shape(rows=20_000_000, days=1, models=1), {}),
     ("200 segment values, 2M rows", "postgresql", Shape(rows=2_000_000, regions=200), {"segments": ["region"]}),
     ("0.01% prevalence, 2M rows", "postgresql", Shape(rows=2_000_000, prevalence=0.0001), {}),
@@ -32,7 +37,10 @@ CASES = [
     ("A join, 2M rows", "postgresql", MEDIUM, {"table": None, "query": JOIN}),
     ("`id`, 2M rows", "postgresql", MEDIUM, {"id": "id"}),
     ("`score_digits = 3`, 2M rows", "postgresql", MEDIUM, {"score_digits": 3}),
-    *((f"{engine}, 2M rows", engine, MEDIUM, {}) for engine in ("postgresql", "sqlite", "mariadb", "duckdb", "clickhouse", "parquet", "csv")),
+    *(
+        (f"{engine}, 2M rows", engine, MEDIUM, {})
+        for engine in ("postgresql", "sqlite", "mariadb", "duckdb", "clickhouse", "parquet", "csv")
+    ),
 ]
 
 
@@ -47,10 +55,15 @@ def time_interfaces(name: str, setup: Setup) -> None:
     python = f"import rocmon; rocmon.read_metrics({str(setup.path)!r})"
     commands = [setup.command("show", "--model", "model_0"), setup.command("status"), [sys.executable, "-c", python]]
     timings = [setup.next_pass(), *map(timed, commands)]
-    queries = ["SELECT * FROM rocmon_latest", "SELECT * FROM rocmon_roc_points WHERE monitor = 'bench' AND model = 'model_0' AND grain = 'month'"]
+    queries = [
+        "SELECT * FROM rocmon_latest",
+        "SELECT * FROM rocmon_roc_points WHERE monitor = 'bench' AND model = 'model_0' AND grain = 'month'",
+    ]
     figures = [timing.seconds for timing in timings] + [max(seconds(setup.query, query) for query in queries)]
     windows = first.output.split("wrote ")[1].split()[0]
-    print_row(name, windows, f"{first.seconds:.1f}", f"{first.megabytes:,.0f}", *(f"{figure:.2f}" for figure in figures))
+    print_row(
+        name, windows, f"{first.seconds:.1f}", f"{first.megabytes:,.0f}", *(f"{figure:.2f}" for figure in figures)
+    )
 
 
 def time_a_billion(folder) -> None:

@@ -79,7 +79,9 @@ def lengthen(folder: Path, url: str, shape: data.Shape, first: Timing, routine: 
     print_row("First pass", f"{timing.seconds:.2f}", f"{timing.megabytes:.0f}", f"{timing.seconds / first.seconds:.2f}")
     data.load_postgresql(url, longer.next_day())
     timing = setup.next_pass(REPEATS)
-    print_row("Routine pass", f"{timing.seconds:.2f}", f"{timing.megabytes:.0f}", f"{timing.seconds / routine.seconds:.2f}")
+    print_row(
+        "Routine pass", f"{timing.seconds:.2f}", f"{timing.megabytes:.0f}", f"{timing.seconds / routine.seconds:.2f}"
+    )
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl
 import dash
 import flask
 from dash import html
+
 from rocmon.dashboards import components, widgets
 from rocmon.dashboards.controls import Content
 from rocmon.dashboards.data.cache import Cache
@@ -20,7 +21,6 @@ from rocmon.dashboards.data.reader import Reader
 from rocmon.dashboards.pages import PAGES
 from rocmon.dashboards.tables import find_table
 from rocmon.dashboards.view import Address, NothingToShowError, View, no_results
-
 from rocmon.errors import StoreError, cause, redact
 from rocmon.export import write_csv
 from rocmon.store import Store

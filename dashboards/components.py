@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 from dash.development.base_component import Component
+
 from rocmon.dashboards.figures.style import ON_DARK, Figure
 
 Changes = Mapping[str, str | None]

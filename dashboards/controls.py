@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial, wraps
 
 from dash.development.base_component import Component
+
 from rocmon.dashboards import widgets
 from rocmon.dashboards.components import Option, field, select
 from rocmon.dashboards.data.fleet import health_of
 from rocmon.dashboards.data.scope import MOST_WINDOWS
 from rocmon.dashboards.view import NothingToShowError, View
-
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.schema import WHOLE
 

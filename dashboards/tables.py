@@ -7,7 +7,6 @@ from typing import Any, Generic, TypeVar
 from rocmon.dashboards import words
 from rocmon.dashboards.components import Own, as_json
 from rocmon.dashboards.view import Address
-
 from rocmon.links import page_link
 from rocmon.windows import iso
 

@@ -9,7 +9,6 @@ from functools import cached_property
 from rocmon.dashboards.data.fleet import glances
 from rocmon.dashboards.data.reader import Reader
 from rocmon.dashboards.data.scope import Scope
-
 from rocmon.errors import did_you_mean
 from rocmon.links import page_link
 from rocmon.store.activity import StoredAlert

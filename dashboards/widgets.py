@@ -7,13 +7,13 @@ from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
+
+from rocmon.alerts.alert import Alert
 from rocmon.dashboards import words
 from rocmon.dashboards.components import Own, as_json
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.tables import Cell, Column, Row, Spark, Table, TableView
 from rocmon.dashboards.view import Address, NothingToShowError
-
-from rocmon.alerts.alert import Alert
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.browsing import Numbers, StoredWindow
 

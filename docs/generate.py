@@ -82,7 +82,11 @@ def functions() -> str:
     for name in "load_config", "run", "read_metrics", "evaluate", "add_jobs", "create_app":
         function = getattr(rocmon, name)
         parameters = [each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values()]
-        sections += [f"### `{name}`", f"```text\nrocmon.{name}{inspect.Signature(parameters)}\n```", inspect.getdoc(function)]
+        sections += [
+            f"### `{name}`",
+            f"```text\nrocmon.{name}{inspect.Signature(parameters)}\n```",
+            inspect.getdoc(function),
+        ]
     return "\n\n".join(sections)
 
 

@@ -25,7 +25,9 @@ MONITOR = {"source": "a.csv", "time": "t", "label": "l", "score": "s"}
 
 def blocks(language, *names):
     texts = (PAGES[name].read_text() for name in names or PAGES)
-    return [block for text in texts for block in re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)]
+    return [
+        block for text in texts for block in re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    ]
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -62,7 +64,9 @@ def test_every_query_gives_rows_on_the_demo(demo, postgres, monkeypatch):
     monkeypatch.setenv("ROCMON_STORE", store := postgres.new_database())
     rocmon.run(demo)
     for query in blocks("sql"):
-        filled = query.replace("$__timeFilter(window_start)", "window_start > '2013-06-01'").replace("{{model}}", "'live'")
+        filled = query.replace("$__timeFilter(window_start)", "window_start > '2013-06-01'").replace(
+            "{{model}}", "'live'"
+        )
         assert len(rows := execute(store, filled)), query
         if "INTERVAL" not in query:
             assert len(execute(f"sqlite:///{demo.parent}/rocmon.db", filled)) == len(rows)

@@ -43,7 +43,11 @@ def test_no_kind_of_failure_leaks_a_secret(tmp_path, postgres, mariadb, browser)
     environment, said = {"SECRET": SECRET}, []
     with webhook() as hook:
         hook.status = 500
-        notify = [f"json://me:{MARK}@{hook.address}/{MARK}", f"mailto://me:{MARK}@{closed}?to=a@example.org", f"slack://{MARK}"]
+        notify = [
+            f"json://me:{MARK}@{hook.address}/{MARK}",
+            f"mailto://me:{MARK}@{closed}?to=a@example.org",
+            f"slack://{MARK}",
+        ]
         common = project.monitor | {"every": "0.5s", "alerts": {"notify": notify}}
         for name, keys in failures.items():
             project.other_monitors[name] = {key: value for key, value in (common | keys).items() if value}

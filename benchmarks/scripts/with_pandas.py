@@ -11,7 +11,17 @@ def scikit_learn(rows):
 
     for day, window in rows.groupby(rows.ts.dt.floor("D")):
         tn, fp, fn, tp = confusion_matrix(window.label, window.flagged).ravel().tolist()
-        yield day, tp, fp, fn, tn, tp / (tp + fn), tn / (tn + fp), tp / (tp + fp), roc_auc_score(window.label, window.score)
+        yield (
+            day,
+            tp,
+            fp,
+            fn,
+            tn,
+            tp / (tp + fn),
+            tn / (tn + fp),
+            tp / (tp + fp),
+            roc_auc_score(window.label, window.score),
+        )
 
 
 def nannyml(rows):

@@ -7,7 +7,9 @@ import polars as pl
 import polars_ds
 
 query = "SELECT id, ts, model, score, label FROM predictions"
-rows = connectorx.read_sql(sys.argv[1].replace(":////", ":///"), query, return_type="polars", partition_on="id", partition_num=2)
+rows = connectorx.read_sql(
+    sys.argv[1].replace(":////", ":///"), query, return_type="polars", partition_on="id", partition_num=2
+)
 day = pl.col("ts").str.slice(0, 10) if rows.schema["ts"] == pl.String else pl.col("ts").dt.date()
 flagged, positive = pl.col("score") >= 0.5, pl.col("label") == 1
 tp, fp, fn, tn = map(pl.col, ("tp", "fp", "fn", "tn"))

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import orjson
+
+from rocmon.arrays import Floats, Ints, ratio, run_sums
 from rocmon.dashboards.data.samples import Sample, pool_windows
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trend import Point, points_of
-
-from rocmon.arrays import Floats, Ints, ratio, run_sums
 from rocmon.labels import NEGATIVE, POSITIVE
 from rocmon.metrics.intervals import Interval, wilson
 from rocmon.metrics.ranking import Ranking

@@ -7,7 +7,6 @@ from functools import cached_property, partial
 
 from rocmon.dashboards.data.reader import Reader
 from rocmon.dashboards.words import HEADLINES
-
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.activity import StoredAlert, StoredStanding, read_alerts, read_standings
 from rocmon.store.browsing import StoredMonitor, StoredWindow, newest_days, newest_windows

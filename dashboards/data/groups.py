@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from rocmon.dashboards.data.samples import Sample, samples_by_value
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trend import Point, points_of
-
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.browsing import Numbers, StoredWindow
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from statistics import median
 
 import sqlalchemy as sa
-from rocmon.dashboards.data.cache import Cache, T
 
+from rocmon.dashboards.data.cache import Cache, T
 from rocmon.store.browsing import StoredMonitor, newest_windows, stored_monitors
 from rocmon.windows import Grain
 

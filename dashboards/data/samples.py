@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from rocmon.dashboards.data.scope import Scope
 
 from rocmon.arrays import Array
+from rocmon.dashboards.data.scope import Scope
 from rocmon.metrics.catalog import METRICS, measure
 from rocmon.metrics.cutoffs import Sweep
 from rocmon.metrics.evidence import Evidence

@@ -4,12 +4,11 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from rocmon.config import Settings
+from rocmon.config.thresholds import Step
 from rocmon.dashboards import words
 from rocmon.dashboards.data.cache import T
 from rocmon.dashboards.data.reader import Reader
-
-from rocmon.config import Settings
-from rocmon.config.thresholds import Step
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.activity import StoredAlert, StoredStanding, read_alerts, read_standings
 from rocmon.store.browsing import Numbers, Shelf, StoredWindow

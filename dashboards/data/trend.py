@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from rocmon.dashboards import words
 from rocmon.dashboards.data.scope import Scope
-
 from rocmon.store.activity import StoredAlert
 from rocmon.store.browsing import StoredWindow
 from rocmon.windows import day_of, iso, moment_of

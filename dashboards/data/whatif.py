@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
+
+from rocmon.config.thresholds import DEFAULT, Step
 from rocmon.dashboards.data.curves import score_range
 from rocmon.dashboards.data.samples import Sample, decided_at, pool_windows
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trend import Point, points_of
-
-from rocmon.config.thresholds import DEFAULT, Step
 from rocmon.metrics.catalog import CELLS
 from rocmon.metrics.evidence import Confusion
 from rocmon.store.browsing import Numbers

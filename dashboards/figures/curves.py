@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+
 from rocmon.dashboards import words
 from rocmon.dashboards.data.curves import Curve, Distribution, Reliability, along
 from rocmon.dashboards.data.samples import Sample

@@ -6,7 +6,6 @@ from rocmon.dashboards import words
 from rocmon.dashboards.data.groups import Contrast, Heat
 from rocmon.dashboards.figures import style
 from rocmon.dashboards.figures.style import BLUE, GREY, MUTED, NEUTRAL, VERMILION, Figure, Part
-
 from rocmon.metrics.catalog import METRICS
 
 _ROW = 24

@@ -8,7 +8,6 @@ from rocmon.dashboards import words
 from rocmon.dashboards.data.trend import Mark, Point, Trend
 from rocmon.dashboards.figures import style
 from rocmon.dashboards.figures.style import AMBER, BLUE, GREY, INK, MUTED, VERMILION, Figure, Part
-
 from rocmon.metrics.catalog import METRICS
 
 _FEW = 120

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+
 from rocmon.dashboards.data.samples import Sample
 from rocmon.dashboards.data.whatif import Replay, matrix_of
 from rocmon.dashboards.figures import style
 from rocmon.dashboards.figures.style import AMBER, BLUE, GREY, INK, MUTED, VERMILION, Figure
-
 from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.cutoffs import net_benefit
 from rocmon.metrics.evidence import Confusion

@@ -9,7 +9,6 @@ from rocmon.dashboards.components import field
 from rocmon.dashboards.controls import Content
 from rocmon.dashboards.tables import Cell, Column, Table, TableView, moment_column
 from rocmon.dashboards.view import View
-
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.activity import StoredAlert, Unsent, read_alerts, read_unsent
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from dash import html
 from dash.development.base_component import Component
+
 from rocmon.dashboards import widgets, words
 from rocmon.dashboards.components import Option, field, select
 from rocmon.dashboards.controls import Content
 from rocmon.dashboards.data.fleet import HEALTHS, SPARK_WINDOWS, Glance, glances, largest_falls
 from rocmon.dashboards.tables import Cell, Column, Table, TableView
 from rocmon.dashboards.view import View, no_results
-
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.activity import StoredAlert, read_alerts
 from rocmon.windows import GRAINS, date_of, iso

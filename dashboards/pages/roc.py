@@ -1,6 +1,7 @@
 """The windows' ROC curves together, and other views of the same scores."""
 
 from dash.development.base_component import Component
+
 from rocmon.dashboards import widgets, words
 from rocmon.dashboards.components import chart, slider
 from rocmon.dashboards.controls import Content, about_a_model, need_scores
@@ -10,7 +11,6 @@ from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trend import points_of
 from rocmon.dashboards.figures import curves as figures
 from rocmon.dashboards.view import NothingToShowError, View
-
 from rocmon.metrics.catalog import METRICS
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 
 from dash.development.base_component import Component
+
 from rocmon.dashboards import widgets, words
 from rocmon.dashboards.components import Option, chart, select
 from rocmon.dashboards.controls import Content, about_a_model, chosen_metric, metric_select
@@ -14,7 +15,6 @@ from rocmon.dashboards.data.samples import Sample, sample_of_days
 from rocmon.dashboards.figures.groups import forest_figure, heat_figure, verdict
 from rocmon.dashboards.tables import Cell, Column, Table, TableView
 from rocmon.dashboards.view import NothingToShowError, View
-
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.schema import WHOLE
 

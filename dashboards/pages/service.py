@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
 from dash.development.base_component import Component
+
 from rocmon.dashboards import widgets, words
 from rocmon.dashboards.controls import Content
 from rocmon.dashboards.tables import Cell, Column, Table, TableView, moment_column
 from rocmon.dashboards.view import View
-
 from rocmon.store.activity import Pass, read_passes
 
 _OUTCOMES = {"ok": Cell("OK", tone="badge good"), "failed": Cell("Failed", tone="badge bad")}

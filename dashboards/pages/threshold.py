@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from dash import html
 from dash.development.base_component import Component
+
 from rocmon.dashboards import widgets, words
 from rocmon.dashboards.components import Option, Own, chart, field, select, slider
 from rocmon.dashboards.controls import Content, about_a_model, need_scores
@@ -14,7 +15,6 @@ from rocmon.dashboards.data.samples import Sample, decided_at, sample_of_days
 from rocmon.dashboards.figures.whatif import net_benefit_figure, replay_figure, trade_off_figure
 from rocmon.dashboards.tables import Cell, Column, Table, TableView
 from rocmon.dashboards.view import NothingToShowError, View
-
 from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.cutoffs import REQUIREMENTS, at_prevalence, net_benefit, rate_of
 from rocmon.store.browsing import Numbers

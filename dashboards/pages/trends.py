@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from dash import html
 from dash.development.base_component import Component
+
 from rocmon.dashboards import widgets, words
 from rocmon.dashboards.components import chart, slider
 from rocmon.dashboards.controls import Content, about_a_model, chosen_metric, metric_select
@@ -13,7 +14,6 @@ from rocmon.dashboards.data.trend import trend_of
 from rocmon.dashboards.figures.trend import trend_figure
 from rocmon.dashboards.tables import Cell, Column, Table, TableView, moment_column
 from rocmon.dashboards.view import View
-
 from rocmon.metrics.catalog import CELLS, COUNTS, METRICS, REJECTIONS
 from rocmon.store.browsing import Revision, StoredWindow
 from rocmon.store.schema import FORMER, WHOLE

@@ -4,9 +4,9 @@ import tomllib
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from rocmon.dashboards.pages import PAGES
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from rocmon.dashboards.pages import PAGES
 from tests.support.project import picked
 
 CELLS = ("tp", "fp", "fn", "tn")

@@ -30,7 +30,14 @@ def test_password_guards_everything_but_the_health_check(project):
 
 def test_foreign_host_header_is_refused_on_loopback(project):
     with project.serving() as service:
-        hosts = ["localhost:1", "127.0.0.1", "[::1]:8050", "example.org", "localhost.example.org", "127.0.0.1.example.org"]
+        hosts = [
+            "localhost:1",
+            "127.0.0.1",
+            "[::1]:8050",
+            "example.org",
+            "localhost.example.org",
+            "127.0.0.1.example.org",
+        ]
         assert [service.get("/", {"Host": host})[0] for host in hosts] == [200, 200, 200, 400, 400, 400]
 
 
@@ -75,7 +82,9 @@ def test_dashboard_works_under_a_prefix_behind_nginx(project, browser, upstream_
     project.dashboard = {"public_url": public, "password": "secret"}
     project.insert(rows_on("2026-03-04", model="champion")).configure(model="model").run()
     with project.serving("--no-scheduler") as service:
-        proxy = f"location /team/rocmon/ {{ proxy_pass {service.url}{upstream_path}; proxy_set_header Host $http_host; }}"
+        proxy = (
+            f"location /team/rocmon/ {{ proxy_pass {service.url}{upstream_path}; proxy_set_header Host $http_host; }}"
+        )
         credentials = {"username": "me", "password": "secret"}
         with nginx(project.folder, port, proxy), browser.new_context(http_credentials=credentials) as context:
             page, answers = context.new_page(), []
