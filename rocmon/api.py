@@ -6,8 +6,9 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 from rocmon.config.loading import ConfigOrPath, as_config
+from rocmon.config.models import chosen_monitors
 from rocmon.errors import ConfigError
-from rocmon.pipeline.run import Run, chosen_monitors, run_all
+from rocmon.pipeline.run import Run, run_all
 from rocmon.store import Store
 from rocmon.store.reading import Selection, as_frame, select_metrics
 from rocmon.windows import Span

@@ -71,8 +71,8 @@ def test_every_query_gives_rows_on_the_demo(demo, postgres, monkeypatch):
         if "INTERVAL" not in query:
             assert len(execute(f"sqlite:///{demo.parent}/rocmon.db", filled)) == len(rows)
         else:
-            april = "SELECT sensitivity FROM rocmon_metrics WHERE model = 'weather' AND grain = 'month' AND window_date = '2013-04-01'"
-            assert rows[119].sensitivity_30d == execute(store, april)[0].sensitivity
+            months = "SELECT * FROM rocmon_metrics WHERE model = 'weather' AND grain = 'month' ORDER BY window_start"
+            assert rows[119].sensitivity_30d == execute(store, months)[3].sensitivity
 
 
 def test_python_example_runs(demo, tmp_path):
@@ -108,7 +108,8 @@ def test_recipe_for_chargebacks(recipe):
         0,
         "payments, chargebacks",
         """CREATE TABLE payments AS
-           SELECT id, timestamptz '2026-01-15 12:00Z' AS scored_at, id % 100 / 100.0 AS score, 'NO' AS country, id < 100 AS holdout
+           SELECT id, timestamptz '2026-01-15 12:00Z' AS scored_at, id % 100 / 100.0 AS score,
+                  'NO' AS country, id < 100 AS holdout
            FROM generate_series(0, 4999) AS id""",
         """CREATE TABLE chargebacks AS
            SELECT id AS payment_id, reason FROM payments, unnest(ARRAY['fraud', 'fraud', 'not received']) AS reason
@@ -126,13 +127,15 @@ def test_recipe_for_hospital_stays(recipe):
     project = recipe(
         1,
         "stays, risk_scores",
-        "CREATE TABLE stays (id int, ward text, admitted_at timestamptz, sepsis_at timestamptz, discharged_at timestamptz)",
+        """CREATE TABLE stays
+           (id int, ward text, admitted_at timestamptz, sepsis_at timestamptz, discharged_at timestamptz)""",
         """INSERT INTO stays VALUES
            (1, 'A', '2026-01-05', '2026-01-07', '2026-01-20'), (2, 'A', '2026-01-06', '2026-01-08', '2026-01-20'),
            (3, 'B', '2026-01-06', NULL, '2026-01-20'), (4, 'B', '2026-01-07', '2026-01-09', NULL)""",
         """CREATE TABLE risk_scores AS
            SELECT id AS stay_id, admitted_at + hour * interval '1 hour' AS scored_at,
-                  CASE WHEN hour >= 48 AND sepsis_at IS NOT NULL THEN 0.99 WHEN id = 1 AND hour = 40 THEN 0.7 ELSE 0.2 END AS risk
+                  CASE WHEN hour >= 48 AND sepsis_at IS NOT NULL THEN 0.99
+                       WHEN id = 1 AND hour = 40 THEN 0.7 ELSE 0.2 END AS risk
            FROM stays, generate_series(1, 200) AS hour""",
     )
     project.run()

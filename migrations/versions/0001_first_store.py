@@ -14,10 +14,12 @@ SERIAL = BigInteger().with_variant(Integer(), "sqlite")
 
 COUNTS = "n n_labelled n_unlabelled n_rejected"
 CELLS = "tp fp fn tn"
-METRICS = """
+BANDS = """
     sensitivity sensitivity_low sensitivity_high specificity specificity_low specificity_high
     ppv ppv_low ppv_high npv npv_low npv_high accuracy accuracy_low accuracy_high auc auc_low auc_high
-    auc_se auc_error fpr fnr fdr false_omission_rate f1 mcc balanced_accuracy lr_positive lr_negative
+"""
+METRICS = f"""
+    {BANDS} auc_se auc_error fpr fnr fdr false_omission_rate f1 mcc balanced_accuracy lr_positive lr_negative
     prevalence flag_rate average_precision brier calibration_error
 """
 WINDOW = f"grain window_start window_end window_date status held {COUNTS} threshold {CELLS} {METRICS} computed_at"
@@ -60,6 +62,8 @@ def listed(names: str, prefix: str = "") -> str:
 def upgrade() -> None:
     create_ledger()
     create_results()
+    create_estimates()
+    create_alerts()
     create_views()
 
 
@@ -156,6 +160,66 @@ def create_results() -> None:
     index("rocmon_runs", "monitor id")
 
 
+def create_estimates() -> None:
+    table(
+        "rocmon_internal_estimates",
+        window_key(),
+        required("in_baseline", Boolean),
+        optional(f"psi {CELLS} {BANDS}", Double),
+        optional(" ".join(f"blind_{name}" for name in BANDS.split()), Double),
+    )
+    table(
+        "rocmon_internal_calibrators",
+        keys("monitor model"),
+        required("choice baseline", Text),
+        optional("calibrator", Text),
+        required("windows", BigInteger),
+    )
+    table("rocmon_internal_estimated", keys("monitor"), required("version", BigInteger), required("choice", Text))
+
+
+def create_alerts() -> None:
+    table(
+        "rocmon_alerts",
+        serial(),
+        required("monitor", Text),
+        optional("model segment segment_value grain", Text),
+        required("rule", Text),
+        optional("metric", Text),
+        optional("window_start began_at ended_at", MOMENT),
+        required("raised_at", MOMENT),
+        optional("value baseline", Double),
+        required("state", Text),
+        optional("resolved_at", MOMENT),
+        required("message", Text),
+        optional("channels", JSON),
+    )
+    index("rocmon_alerts", "monitor model")
+    index("rocmon_alerts", "monitor state")
+    table("rocmon_internal_watches", keys("monitor model"), required("watch", JSON))
+    table("rocmon_internal_watched", keys("monitor"), required("mark", Text))
+    table(
+        "rocmon_internal_health",
+        keys("monitor model metric"),
+        required("grain health", Text),
+        optional("baseline", Double),
+        optional("baseline_model", Text),
+        optional("baseline_start baseline_end", MOMENT),
+    )
+    table(
+        "rocmon_internal_outbox",
+        serial(),
+        required("monitor", Text),
+        optional("model", Text),
+        required("channel title body", Text),
+        required("is_firing", Boolean),
+        required("created_at", MOMENT),
+        required("attempts", Integer),
+        required("next_attempt_at", MOMENT),
+        optional("error", Text),
+    )
+
+
 def create_views() -> None:
     if op.get_bind().dialect.name == "sqlite":
         points, place, element = "json_each(c.points) AS p", "p.key", "json_extract(p.value, '$[{}]')"
@@ -190,6 +254,11 @@ def create_views() -> None:
                 {element.format(1)} / c.negatives AS false_positive_rate,
                 {element.format(2)} / c.positives AS true_positive_rate
             FROM rocmon_internal_curves AS c, {points} WHERE c.segment = ''""",
+        "rocmon_estimates": f"""
+            SELECT monitor, model, grain, window_start, window_end, window_date, status, n, n_labelled, n_unlabelled,
+                in_baseline, {listed(f"{CELLS} {BANDS}", "e.")}, psi
+            FROM rocmon_internal_estimates AS e
+            JOIN rocmon_internal_windows USING (monitor, model, segment, grain, window_start)""",
     }
     for name, query in views.items():
         op.execute(f"CREATE VIEW {name} AS {query}")

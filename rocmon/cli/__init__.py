@@ -53,6 +53,8 @@ def rocmon(
 def main() -> None:
     # rocmon does no linear algebra, and starting a pool of threads for it takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Names from the data can hold any character, which a pipe on Windows would refuse.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     names = {command.callback.__name__ for command in app.registered_commands if command.callback}
     if next((word for word in sys.argv[1:] if word in names), None) == "status":
         alerting.as_plugin(app)

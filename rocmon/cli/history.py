@@ -20,7 +20,7 @@ def recompute(
     """Take the source's word for some dates, even where it has lost rows."""
     from rocmon.cli.terminal import run_and_report
     from rocmon.config import load_config
-    from rocmon.pipeline.run import chosen_monitors
+    from rocmon.config.models import chosen_monitors
 
     loaded, span = load_config(config), days(first, last)
     names = chosen_monitors(loaded, monitors or ())

@@ -17,8 +17,8 @@ def check(config: ConfigPath = DEFAULT_CONFIG, monitors: Monitors = None) -> Non
     """Show what would be counted and rejected. Writes nothing."""
     from rocmon.cli import terminal
     from rocmon.config import load_config
+    from rocmon.config.models import chosen_monitors
     from rocmon.pipeline.rehearsal import COLUMNS, rehearse
-    from rocmon.pipeline.run import chosen_monitors
 
     loaded, failed = load_config(config), []
     for name in chosen_monitors(loaded, monitors or ()):

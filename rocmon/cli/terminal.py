@@ -9,10 +9,11 @@ import orjson
 import typer
 
 from rocmon.config import Config
+from rocmon.config.models import chosen_monitors
 from rocmon.errors import RocmonError, printable
 from rocmon.export import write_csv
 from rocmon.pipeline.progress import Progress
-from rocmon.pipeline.run import Run, chosen_monitors, run_all
+from rocmon.pipeline.run import Run, run_all
 from rocmon.store import Store
 from rocmon.windows import Span
 

@@ -13,7 +13,6 @@ from typing import Literal
 import sqlalchemy as sa
 
 from rocmon.config import Config
-from rocmon.config.models import chosen_monitors as chosen_monitors
 from rocmon.errors import RocmonError, SourceError, cause, redact
 from rocmon.notify.delivery import Courier
 from rocmon.parallel import WORKERS, in_background

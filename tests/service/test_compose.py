@@ -48,7 +48,8 @@ def test_services_show_the_demo_behind_generated_passwords(services, tmp_path):
             assert start("secrets").wait() == 0
             return {file.name: file.read_text().strip() for file in secrets.iterdir()}
 
-        assert (made := passwords()) == passwords()
+        made = passwords()
+        assert passwords() == made
         user, name = (services["database"]["environment"][key] for key in ("POSTGRES_USER", "POSTGRES_DB"))
         rules = "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256"
         (database.folder / "data" / "pg_hba.conf").write_text(rules)

@@ -25,15 +25,8 @@ class Cluster:
         with tempfile.TemporaryDirectory(prefix="rocmon-") as folder, ExitStack() as nodes:
             for name, port in ("coordinator", cluster.port), ("worker", free_port()):
                 home = cluster._configure(Path(folder, name), prefix, port)
-                command = [
-                    "sh",
-                    prefix / "bin" / "trino-server",
-                    "run",
-                    "--etc-dir",
-                    home / "etc",
-                    "--data-dir",
-                    home / "data",
-                ]
+                command = ["sh", prefix / "bin" / "trino-server", "run"]
+                command += ["--etc-dir", home / "etc", "--data-dir", home / "data"]
                 log = nodes.enter_context((home / "log").open("w"))
                 node = nodes.enter_context(subprocess.Popen(command, stdout=log, stderr=log, env=environment))
                 nodes.callback(node.kill)
