@@ -72,7 +72,7 @@ class View(Address):
         monitor, model, settings = history.ledger.monitor, history.model, history.rules.settings
         grains = [grain for grain in settings.grains if grain == self.choices.get("grain")] or settings.grains
         grain = self.reader.readable_grains(monitor, [model], grains)[model]
-        days = Span.between(self._date("from"), self._date("to"))
+        days = Span.between(self.date("from"), self.date("to"))
         segment, value = self.choices.get("segment"), self.choices.get("value")
         if segment in settings.segments and value:
             return Scope(self.reader, history, grain, days, str(segment), value)
@@ -105,7 +105,7 @@ class View(Address):
             )
         return history
 
-    def _date(self, name: str) -> date | None:
+    def date(self, name: str) -> date | None:
         try:
             return date.fromisoformat(self.choices[name]) if name in self.choices else None
         except ValueError:

@@ -51,6 +51,10 @@ def notice(text: str, tone: str = "", link: tuple[str, str] | None = None) -> Co
     return html.P([text, " ", html.A(link[0], href=link[1])] if link else text, className=f"notice {tone}")
 
 
+def footnote(*parts: Any) -> Component:
+    return html.P(list(parts), className="footnote")
+
+
 def nothing(reason: NothingToShowError) -> Component:
     # Messages mark commands with backticks.
     advice = [html.Code(part) if place % 2 else part for place, part in enumerate(reason.advice.split("`"))]
@@ -67,7 +71,12 @@ def metric_cell(scope: Scope, metric: str, numbers: Numbers, status: str = "fina
     """A value above its interval, or why there is none."""
     if numbers[metric] is None:
         return Cell(words.NONE, "undefined", "faint", tip=scope.why_undefined(metric, numbers, status))
-    return Cell("≈ " * rough + words.number(metric, numbers[metric]), words.interval(metric, numbers))
+    return value_cell(metric, numbers, rough)
+
+
+def value_cell(metric: str, numbers: Numbers, rough: bool = False) -> Cell:
+    mark = "≈ " * (rough and numbers[metric] is not None)
+    return Cell(mark + words.number(metric, numbers[metric]), words.interval(metric, numbers))
 
 
 def metric_tile(cell: Cell, metric: str, numbers: Numbers, reference: float | None, against: str) -> Cell:

@@ -37,6 +37,10 @@ class Sample:
     stored: bool = False
     """Whether the numbers are those of a stored window, and so exact however the tally was thinned."""
 
+    @classmethod
+    def of(cls, evidence: Evidence, days: Span, threshold: float | None, thinned: bool = False) -> "Sample":
+        return cls(evidence, by_window(measure(evidence))[0], days, threshold, thinned)
+
     @cached_property
     def sweep(self) -> Sweep:
         return Sweep.of(self.evidence.tally)
@@ -68,7 +72,7 @@ def samples_by_value(scope: Scope) -> dict[str, Sample]:
         return reader.key(scope.monitor, "samples", scope.model, scope.days, scope.segment, exact)
 
     def samples(exact: bool) -> dict[str, Sample]:
-        return reader.cache.get(key(exact), lambda: _samples(scope, members, exact), _size)
+        return reader.cache.get(key(exact), lambda: _samples(scope, members, exact), size_of)
 
     if sum(member.n for member in members) > EXACT_UP_TO:
         return samples(exact=False)
@@ -146,5 +150,5 @@ def _stored_numbers(scope: Scope, days: Span, values: Sequence[str]) -> dict[str
     return {}
 
 
-def _size(samples: Mapping[str, Sample]) -> int:
+def size_of(samples: Mapping[str, Sample]) -> int:
     return _BYTES_A_SCORE * sum(len(sample.evidence.tally.scores) for sample in samples.values())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rocmon.dashboards import words
+from rocmon.dashboards.data.estimates import Outlook, outlook_of
 from rocmon.dashboards.data.scope import Scope
 from rocmon.store.activity import StoredAlert
 from rocmon.store.browsing import StoredWindow
@@ -40,6 +41,7 @@ class Trend:
     baseline_period: Mark | None
     alerts: Sequence[Mark]
     threshold_changes: Sequence[Mark]
+    outlook: Outlook
 
 
 def wall_clock(scope: Scope, seconds: int) -> str:
@@ -59,7 +61,7 @@ def points_of(scope: Scope) -> list[Point]:
     return scope.cached("points", compute)
 
 
-def trend_of(scope: Scope, metric: str) -> Trend:
+def trend_of(scope: Scope, metric: str, blind: bool = False) -> Trend:
     """For a scope that has windows."""
     windows, midnight = scope.windows, scope.calendar.midnight
 
@@ -86,4 +88,5 @@ def trend_of(scope: Scope, metric: str) -> Trend:
         period[0] if period else None,
         [mark for alert in scope.alerts if alert.metric in (metric, None) for mark in episode(alert)],
         [mark for at, value in changes for mark in marks(at, at, f"Threshold {words.cutoff(value)}")],
+        outlook_of(scope, metric, blind),
     )

@@ -20,23 +20,28 @@ _SHADES = 12
 
 
 def roc_figure(over_time: Sequence[tuple[Point, Curve]], chosen: Curve | None, baseline: Curve | None) -> Figure:
-    traces = [style.line([0, 1], [0, 1], GREY, "Chance", 1, "dot", legendrank=1004), *_faint(over_time)]
-    traces += _trail(over_time)
-    for curve, colour, dash, symbol in (baseline, VERMILION, "dash", "diamond"), (chosen, INK, "solid", "circle"):
-        if curve:
-            traces.append(
-                style.line(curve.fpr, curve.tpr, colour, curve.label, 2.5, dash, **style.hovering(_tips(curve)))
-            )
-            if curve.operating:
-                x, y = curve.operating
-                traces.append(style.dots([x], [y], colour, "", 15, symbol, **style.hovering([_operating_tip(curve)])))
+    traces = [*_faint(over_time), *_trail(over_time)]
+    traces += curve_traces(baseline, VERMILION, "dash", "diamond") if baseline else []
+    traces += curve_traces(chosen, INK, "solid", "circle") if chosen else []
+    return roc_plane(traces, 620)
+
+
+def roc_plane(traces: Sequence[Part], height: int) -> Figure:
     return style.figure(
-        traces,
-        620,
+        [style.line([0, 1], [0, 1], GREY, "Chance", 1, "dot", legendrank=1004), *traces],
+        height,
         meta={"square": True},
         xaxis=style.share_axis("False positive rate (1 − specificity)"),
         yaxis=style.share_axis("Sensitivity"),
     )
+
+
+def curve_traces(curve: Curve, colour: str, dash: str, symbol: str) -> Iterator[Part]:
+    """The line, and its operating point if it has one."""
+    yield style.line(curve.fpr, curve.tpr, colour, curve.label, 2.5, dash, **style.hovering(_tips(curve)))
+    if curve.operating:
+        x, y = curve.operating
+        yield style.dots([x], [y], colour, "", 15, symbol, **style.hovering([_operating_tip(curve)]))
 
 
 def precision_recall_figure(sample: Sample) -> Figure:

@@ -95,7 +95,7 @@ def _tip(metric: str, contrast: Contrast) -> str:
 
 def _names(values: Sequence[str]) -> Part:
     """Rows are numbered and not named, or Plotly would read names such as 2024 as numbers or dates."""
-    short = [style.text(name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…") for name in values]
+    short = [style.text(name, _LONGEST_NAME) for name in values]
     rows = list(range(len(values)))
     return style.axis(tickvals=rows, ticktext=short, range=[len(rows) - 0.5, -0.5], showgrid=False, automargin=True)
 

@@ -31,8 +31,10 @@ ON_DARK = {
 _FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, sans-serif'
 
 
-def text(value: str) -> str:
+def text(value: str, longest: int | None = None) -> str:
     """A name from the data, such that Plotly takes none of it for markup or for a template."""
+    if longest and len(value) > longest:
+        value = f"{value[: longest - 1]}…"
     return html.escape(value, quote=False).replace("%", "&#37;")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rocmon.dashboards.controls import Layout
-from rocmon.dashboards.pages import alerts, overview, roc, segments, service, threshold, trends
+from rocmon.dashboards.pages import alerts, compare, overview, roc, segments, service, threshold, trends
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ PAGES = {
     "roc": Page("ROC over time", roc.layout),
     "threshold": Page("Threshold", threshold.layout),
     "segments": Page("Segments", segments.layout),
+    "compare": Page("Compare", compare.layout),
     "alerts": Page("Alerts", alerts.layout, about_a_model=False),
     "service": Page("Service", service.layout, about_a_model=False),
 }

@@ -1,5 +1,6 @@
 """A metric over time, and one window up close."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -10,12 +11,14 @@ from dash.development.base_component import Component
 from rocmon.dashboards import widgets, words
 from rocmon.dashboards.components import chart, slider
 from rocmon.dashboards.controls import Content, about_a_model, chosen_metric, metric_select
-from rocmon.dashboards.data.trend import trend_of
+from rocmon.dashboards.data.estimates import Outlook
+from rocmon.dashboards.data.trend import Trend, trend_of
 from rocmon.dashboards.figures.trend import trend_figure
 from rocmon.dashboards.tables import Cell, Column, Table, TableView, moment_column
 from rocmon.dashboards.view import View
 from rocmon.metrics.catalog import CELLS, COUNTS, METRICS, REJECTIONS
-from rocmon.store.browsing import Revision, StoredWindow
+from rocmon.store.browsing import Numbers, Revision, StoredWindow
+from rocmon.store.estimates import CAVEAT
 from rocmon.store.schema import FORMER, WHOLE
 from rocmon.windows import iso
 
@@ -25,6 +28,10 @@ _STATUS = {
     "final": "Final.",
 }
 _HELD = " Held at its stored values, because the source has lost rows or labels."
+_PSI = (
+    "The population stability index: how far the scores have shifted from the baseline's. It needs no labels. "
+    "Under 0.1 is commonly read as little, and over 0.25 as much."
+)
 _SPARK_WINDOWS = 120
 
 
@@ -34,7 +41,7 @@ def layout(view: View) -> Content:
     metric, windows = chosen_metric(view, scope.metrics), scope.windows
     finals = (place for place in reversed(range(len(windows))) if windows[place].status == "final")
     place = next(finals, len(windows) - 1) if view.chosen_place is None else view.chosen_place
-    trend, window = trend_of(scope, metric), windows[place]
+    trend, window = trend_of(scope, metric, _is_blind(view)), windows[place]
     title = f"{METRICS[metric].title} by {scope.grain}"
     return [
         _headlines(view, window, metric),
@@ -46,11 +53,39 @@ def layout(view: View) -> Content:
                 about=words.explanation(metric),
                 aside=metric_select(scope.metrics, metric),
             ),
-            _close_up(view, window, metric),
+            widgets.row(_close_up(view, window, metric), _estimates(view, window, trend), kind="stack"),
             kind="wide-narrow",
         ),
-        widgets.card("Windows", _windows(view, metric), about="Newest first. The download has every metric."),
+        widgets.card(
+            "Windows", _windows(view, metric, trend.outlook), about="Newest first. The download has every metric."
+        ),
     ]
+
+
+def _is_blind(view: View) -> bool:
+    return view.choices.get("estimates") == "all"
+
+
+def _estimates(view: View, window: StoredWindow, trend: Trend) -> Component | None:
+    metric, outlook, is_blind = trend.metric, trend.outlook, _is_blind(view)
+    if not outlook.is_estimated:
+        return None
+    # The chosen window's, or else the newest.
+    shown = (each for each in (window, *reversed(trend.windows)) if each.start in outlook.estimates)
+    latest = None
+    if each := next(shown, None):
+        cell = widgets.value_cell(metric, outlook.estimates[each.start])
+        latest = widgets.notice(f"{view.scope.label(each)}: estimated at {cell.text} ({cell.note}).", "warn")
+    toggle = view.here(estimates=None if is_blind else "all")
+    return widgets.card(
+        "Estimates",
+        latest,
+        widgets.footnote(str(outlook.record or "No past estimate of this model can be checked against labels yet.")),
+        widgets.footnote(CAVEAT),
+        about="Dashed: from the scores alone, in every window." if is_blind else "Dashed, where labels are missing.",
+        aside=html.A(f"{'Hide' if is_blind else 'Show'} past ones", href=toggle),
+        kind="close-up",
+    )
 
 
 def _headlines(view: View, window: StoredWindow, chosen: str) -> Component:
@@ -131,7 +166,7 @@ def _revisions(view: View, window: StoredWindow) -> Component:
     )
 
 
-def _windows(view: View, chosen: str) -> Component:
+def _windows(view: View, chosen: str, outlook: Outlook) -> Component:
     scope = view.scope
 
     def name(window: StoredWindow) -> Cell:
@@ -158,4 +193,20 @@ def _windows(view: View, chosen: str) -> Component:
         columns += widgets.metric_columns(
             metric, attrgetter("numbers"), partial(cell, metric) if metric in shown else None
         )
+    columns += _outlook_columns(chosen, outlook)
     return TableView(view, Table("windows", "Windows", columns, scope.windows[::-1], page_size=10))
+
+
+def _outlook_columns(metric: str, outlook: Outlook) -> Iterator[Column[StoredWindow]]:
+    def estimate(window: StoredWindow) -> Numbers:
+        return outlook.estimates.get(window.start, {metric: None})
+
+    def shift(window: StoredWindow) -> float | None:
+        return outlook.psi.get(window.start)
+
+    if outlook.estimates:
+        value, *band = widgets.metric_columns(metric, estimate, lambda each: widgets.value_cell(metric, estimate(each)))
+        for column in replace(value, title="Estimate", tip=CAVEAT), *band:
+            yield replace(column, name=f"estimated_{column.name}")
+    if outlook.psi:
+        yield Column("psi", "PSI", shift, lambda window: Cell(words.number("psi", shift(window))), True, _PSI)

@@ -13,6 +13,7 @@ from rocmon.store.estimating import SAME_WINDOW
 from rocmon.store.ledger import Ledger
 from rocmon.store.reading import IS_WHOLE
 from rocmon.store.schema import WHOLE, estimates, windows
+from rocmon.store.schema.estimates import estimated
 from rocmon.store.series import load_series
 
 CAVEAT = (
@@ -69,6 +70,11 @@ class EstimateSeries:
 
     def track_record(self, metric: str) -> TrackRecord | None:
         return TrackRecord.of(self.blind[metric], np.where(self.checkable, self.measured[metric], np.nan))
+
+
+def estimates_edition(connection: sa.Connection, monitor: str) -> tuple[object, ...]:
+    """Differs once a pass has brought the monitor's estimates up to date."""
+    return tuple(connection.execute(estimated.select().where(estimated.c.monitor == monitor)).first() or ())
 
 
 def load_estimates(connection: sa.Connection, monitor: str, model: str, grain: str) -> EstimateSeries | None:

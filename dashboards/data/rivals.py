@@ -1,0 +1,44 @@
+"""Models or periods side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rocmon.comparison import Comparison, Side, Subject, compare
+from rocmon.dashboards.data.samples import Sample, sample_of_days, size_of
+from rocmon.dashboards.data.scope import Scope
+from rocmon.windows import ALL_TIME, Span
+
+
+@dataclass(frozen=True)
+class Rivals:
+    comparison: Comparison
+    samples: dict[str, Sample]
+    """By the name of each side."""
+
+
+def rivals_of(scope: Scope, subjects: Sequence[Subject], metric: str | None) -> Rivals:
+    reader, grain = scope.reader, None if scope.grain == "hour" else scope.grain
+    editions = tuple(reader.key(subject.monitor, subject) for subject in subjects)
+
+    def sample(side: Side) -> Sample:
+        # Days that make up a stored window have its exact numbers, which a thinned side does not know.
+        found = None if side.exact else sample_of_days(replace(scope.whole, history=side.history, days=side.days))
+        return found or Sample.of(side.evidence, side.days, side.values["threshold"], not side.exact)
+
+    def compute() -> Rivals:
+        comparison = compare(reader.connection, subjects, metric, grain)
+        return Rivals(comparison, {side.name: sample(side) for side in comparison.sides})
+
+    return reader.cache.get(("rivals", editions, metric, grain), compute, lambda rivals: size_of(rivals.samples))
+
+
+def periods_of(scope: Scope, other: Span) -> tuple[Span, Span]:
+    """The scope's dates and those to set against them. Left open, they meet, by default in the middle."""
+    own = scope.days
+    if other.start >= own.end:
+        return own, other
+    start = own.start
+    if start == ALL_TIME.start:
+        days = [each.day for each in scope.history.ledger.base_windows(Span(other.start, own.end), scope.model)]
+        start = other.end if other.end < own.end or not days else (days[0] + days[-1] + 1) // 2
+    return Span(start, own.end), Span(other.start, start if other.end == ALL_TIME.end else other.end)
