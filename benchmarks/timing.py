@@ -1,5 +1,6 @@
 """Timing whole processes."""
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -66,15 +67,16 @@ def scratch() -> Iterator[Path]:
 
 
 class Setup:
-    """A configuration with a SQLite store, in a folder of its own."""
+    """A configuration in a folder of its own, with a SQLite store unless another is given."""
 
-    def __init__(self, parent: Path, source: str, **keys: object) -> None:
+    def __init__(self, parent: Path, source: str, store: str | None = None, **keys: object) -> None:
         self.folder = Path(tempfile.mkdtemp(dir=parent))
         self.path, self.store = self.folder / "rocmon.toml", self.folder / "rocmon.db"
+        self._url = store or f"sqlite:///{self.store}"
         usual = {"source": source, "table": "predictions" if "://" in source else None, "time": "ts"}
         usual |= {"label": "label", "score": "score", "model": "model", "grains": ["day"]}
         lines = [f"{key} = {toml(value)}" for key, value in (usual | keys).items() if value is not None]
-        self.path.write_text("\n".join(["[monitors.bench]", *lines]))
+        self.path.write_text("\n".join([f"store = {toml(self._url)}", "[monitors.bench]", *lines]))
 
     def command(self, *words: object) -> list[object]:
         return [ROCMON, *words, "-c", self.path]
@@ -85,10 +87,10 @@ class Setup:
     def next_pass(self, repeats: int = 1) -> Timing:
         """Each run starts from the store as it is now."""
         saved = shutil.copy(self.store, self.folder / "saved.db")
-        return timed(self.command("run"), repeats, lambda: subprocess.run(f"cp {saved} {self.store}; sync", shell=True))
+        return timed(self.command("run"), repeats, lambda: (shutil.copy(saved, self.store), os.sync()))
 
     def query(self, sql: str) -> list[dict[str, object]]:
-        return [row._asdict() for row in execute(f"sqlite:///{self.store}", sql)]
+        return [row._asdict() for row in execute(self._url, sql)]
 
 
 def print_row(*cells: object) -> None:

@@ -56,15 +56,10 @@ def keys(section: type[BaseModel]) -> str:
 def commands() -> str:
     sections = []
     for name, command in typer.main.get_command(app).commands.items():
-        arguments = [each for each in command.params if each.param_type_name == "argument"]
-        rows = []
-        for each in command.params:
-            value = "" if getattr(each, "is_flag", True) else " " + (each.metavar or each.name.upper())
-            value = " " + "|".join(each.type.choices) if hasattr(each.type, "choices") else value
-            spelled = each.name.upper() if each in arguments else each.opts[0] + value
-            default = f" Default: `{each.default}`." if each.default else ""
-            rows += [(f"`{spelled}`", (each.help or "") + default)] * ("--config" not in each.opts)
-        usage = " ".join(["rocmon", name, *(each.name.upper() for each in arguments)])
+        arguments = [each.name for each in command.params if each.param_type_name == "argument"]
+        records = (each.get_help_record(typer.Context(command)) for each in command.params if each.name != "config")
+        rows = [(f"`{spelled}`", " ".join(meaning.split())) for spelled, meaning in records]
+        usage = " ".join(["rocmon", name, *map(str.upper, arguments)])
         sections += [f"## `{usage}`", inspect.cleandoc(command.help), table(("Option", "Meaning"), rows) * bool(rows)]
     return "\n\n".join(filter(None, sections))
 

@@ -15,7 +15,7 @@ PERIODS = {"day": "D", "week": "W-SUN", "month": "M"}
 
 @pytest.fixture(scope="module")
 def flights():
-    table = pd.read_csv(FLIGHTS, float_precision="round_trip")
+    table = pd.read_csv(FLIGHTS)
     local = pd.to_datetime(table.scheduled_departure.str[:10])
     return table.assign(**{grain: local.dt.to_period(code).dt.start_time.dt.date for grain, code in PERIODS.items()})
 

@@ -46,7 +46,7 @@ def test_no_kind_of_failure_leaks_a_secret(tmp_path, postgres, mariadb, browser)
         notify = [
             f"json://me:{MARK}@{hook.address}/{MARK}",
             f"mailto://me:{MARK}@{closed}?to=a@example.org",
-            f"slack://{MARK}",
+            f"nonsense://{MARK}",
         ]
         common = project.monitor | {"every": "0.5s", "alerts": {"notify": notify}}
         for name, keys in failures.items():
@@ -57,7 +57,7 @@ def test_no_kind_of_failure_leaks_a_secret(tmp_path, postgres, mariadb, browser)
                 page = context.new_page()
                 for path in PAGES:
                     page.goto(f"{service.url}/{path}")
-                    page.locator("main h1").wait_for()
+                    page.locator("main h2").first.wait_for()
                     said.append(page.content())
             said += [service.get("/metrics", login(SECRET))[1], service.get("/healthz")[1], service.log]
         for command in "--debug run", "check", "status", "alerts", "alerts --test":
