@@ -103,14 +103,16 @@ def build(name: str, scale: float) -> Path:
     return folder
 
 
-def actions(page: str, random: np.random.Generator) -> Iterator[tuple[str, str, float | str | None]]:
+def actions(page: str, models: int, random: np.random.Generator) -> Iterator[tuple[str, str, float | str | None]]:
     """What can be done on a page: a name, an element, and its new value. A fraction is a place among its choices."""
     if page in ("trends", "roc"):
         yield "scrub", "#slider-window input", random.random()
     if page == "threshold":
         yield "drag", "#slider-cutoff input", random.random()
         yield "costs", "input[name=miss]", str(random.integers(6, 100))
-    if page in ("trends", "segments"):
+    if page == "compare" and models > 1:
+        yield "against", "select[aria-label=Against]", random.uniform(1 / models, 1)
+    if page in ("trends", "segments", "compare"):
         yield "metric", "select[aria-label=Metric]", random.random()
     if page in ("", "alerts"):
         yield "search", "input[name=search]", "model-0"
@@ -139,7 +141,7 @@ def measure(browser: Browser, url: str, models: int, rounds: int) -> dict[tuple[
                 tab.goto(f"{url}/{path}?model=model-{random.integers(models):03}", wait_until="domcontentloaded")
                 times["page", page.title].append(tab.evaluate(PAINTED))
                 check(tab)
-                for name, selector, value in actions(path, random):
+                for name, selector, value in actions(path, models, random):
                     tab.wait_for_timeout(100)
                     times["interaction", f"{page.title}: {name}"].append(tab.evaluate(ACT, [selector, value]))
                     check(tab)

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
@@ -134,7 +134,7 @@ def _stamp_of(view: View) -> str:
 
 
 def _plotly() -> flask.Response:
-    return flask.send_file(str(resources.files("plotly") / "package_data" / "plotly.min.js"))
+    return flask.send_file(str(components.PLOTLY))
 
 
 def _frame(prefix: str) -> html.Div:

@@ -6,12 +6,15 @@ of points. So each of these is one component, and takes its bulk as one JSON tex
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib import resources
 from typing import Any
 
 import orjson
 from dash.development.base_component import Component
 
 from rocmon.dashboards.figures.style import ON_DARK, Figure
+
+PLOTLY = resources.files("plotly") / "package_data" / "plotly.min.js"
 
 Changes = Mapping[str, str | None]
 """What to set in the address. None removes a choice."""

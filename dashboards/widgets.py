@@ -14,7 +14,7 @@ from rocmon.dashboards.components import Own, as_json
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.tables import Cell, Column, Row, Spark, Table, TableView
 from rocmon.dashboards.view import Address, NothingToShowError
-from rocmon.metrics.catalog import METRICS
+from rocmon.metrics.catalog import METRICS, REJECTIONS
 from rocmon.store.browsing import Numbers, StoredWindow
 
 HEALTH = {
@@ -118,6 +118,18 @@ def metric_columns(
         return Column(name, heading, lambda row: numbers(row).get(name), cell, True, words.explanation(metric))
 
     return list(map(column, METRICS[metric].columns))
+
+
+def row_counts(address: Address, numbers: Numbers) -> Component:
+    """What became of the rows."""
+    names = {"n": "Predictions", "n_labelled": "Labelled", "n_unlabelled": "Unlabelled"}
+    rejected = {name: f"Rejected: {reason}" for name, reason in REJECTIONS.items() if numbers[name]}
+    names |= rejected or {"n_rejected": "Rejected"}
+    columns: list[Column[str]] = [
+        Column("rows", "Rows", names.get),
+        Column("count", "Count", lambda name: round(numbers[name]), numeric=True),
+    ]
+    return TableView(address, Table("rows", "Rows", columns, list(names), sortable=False))
 
 
 def matrix(address: Address, numbers: Numbers, rough: bool = False) -> Component:

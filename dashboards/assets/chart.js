@@ -1,7 +1,5 @@
 // A Plotly figure that follows the theme and its box, and whose points can be chosen.
 {
-  const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: false, showTips: false };
-
   const plotly = new Promise((onload, onerror) => {
     document.head.append(Object.assign(document.createElement("script"), { src: rocmon.plotlyAddress, onload, onerror }));
   });
@@ -36,10 +34,7 @@
       rocmon.whileDrawing(async () => {
         await plotly;
         if (!node.isConnected) return;
-        const { data, layout } = JSON.parse(theme === "dark" ? recoloured(figure, onDark) : figure);
-        if (layout.meta?.square) layout.height = Math.min(height, width + 60);
-        node.style.minHeight = `${layout.height}px`;
-        await Plotly.react(node, data, { ...layout, width }, CONFIG);
+        await rocmon.plot(node, theme === "dark" ? recoloured(figure, onDark) : figure, width);
         node.removeAllListeners?.("plotly_click");
         node.on?.("plotly_click", choose);
       });

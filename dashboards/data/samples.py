@@ -64,6 +64,11 @@ def sample_of_days(scope: Scope) -> Sample | None:
     return samples_by_value(scope).get(scope.value)
 
 
+def baseline_sample(scope: Scope) -> Sample | None:
+    """The baseline period pooled, which differs from the level that alerts take from its windows."""
+    return sample_of_days(reference) if (reference := scope.baseline()) else None
+
+
 def samples_by_value(scope: Scope) -> dict[str, Sample]:
     """The scope's days for each value of its segment: exact, unless they are too many or time is short."""
     reader, members = scope.reader, _settled(scope)

@@ -15,7 +15,7 @@ from rocmon.store.activity import StoredAlert, Unsent, read_alerts, read_unsent
 
 def layout(view: View) -> Content:
     alerts = read_alerts(view.reader.connection)
-    columns = _columns(view, read_unsent(view.reader.connection))
+    columns = alert_columns(view, read_unsent(view.reader.connection))
     firing, past = ([alert for alert in alerts if (alert.state == "firing") == now] for now in (True, False))
     search = field(
         "Search",
@@ -82,7 +82,7 @@ def _delivery(alert: StoredAlert, unsent: Sequence[Unsent]) -> Cell:
     return Cell("Nothing waiting", tone="faint", tip="Any channel that was told of it has been told that it ended.")
 
 
-def _columns(view: View, unsent: Sequence[Unsent]) -> list[Column[StoredAlert]]:
+def alert_columns(view: View, unsent: Sequence[Unsent]) -> list[Column[StoredAlert]]:
     def what(alert: StoredAlert) -> Cell:
         href = view.of_alert("trends", alert) if alert.model else view.fresh("service")
         return Cell(_what(alert), tone="name", href=href, tip=alert.message)

@@ -6,7 +6,7 @@ from rocmon.dashboards import widgets, words
 from rocmon.dashboards.components import chart, slider
 from rocmon.dashboards.controls import Content, about_a_model, need_scores
 from rocmon.dashboards.data import curves
-from rocmon.dashboards.data.samples import Sample, sample_of_days, sample_of_window
+from rocmon.dashboards.data.samples import Sample, baseline_sample, sample_of_days, sample_of_window
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trend import points_of
 from rocmon.dashboards.figures import curves as figures
@@ -18,14 +18,28 @@ from rocmon.metrics.catalog import METRICS
 def layout(view: View) -> Content:
     need_scores(view)
     scope, place, points = view.scope, view.chosen_place, points_of(view.scope)
-    if not (over_time := curves.curves_over_time(scope)) and not ((whole := sample_of_days(scope)) and whole.has_curve):
+    if not curves.curves_over_time(scope) and not ((whole := sample_of_days(scope)) and whole.has_curve):
         advice = "A curve needs labelled positives and negatives. Choose more dates, or wait for labels."
         raise NothingToShowError("No curve yet", advice, ("See its trends", view.link("trends")))
     sample = sample_of_days(scope) if place is None else sample_of_window(scope, scope.windows[place])
     label, status = (
         ("All dates shown", "final") if place is None else (points[place].label, scope.windows[place].status)
     )
-    baseline = sample_of_days(reference) if (reference := scope.baseline()) else None
+    stops = [(None, "All dates shown"), *((point.key, point.label) for point in points)]
+    scrubber = slider("Window", "window", stops, 0 if place is None else place + 1)
+    return [
+        headlines(scope, sample, status) if sample else None,
+        widgets.row(
+            roc_card(scope, label, sample, scrubber),
+            widgets.row(*beside(scope, sample, status), kind="stack"),
+            kind="wide-narrow roomy",
+        ),
+    ]
+
+
+def roc_card(scope: Scope, label: str, sample: Sample | None, scrubber: Component | None = None) -> Component:
+    over_time = curves.curves_over_time(scope)
+    baseline = baseline_sample(scope)
     figure = figures.roc_figure(
         over_time,
         curves.curve_of(label, sample) if sample else None,
@@ -35,29 +49,16 @@ def layout(view: View) -> Content:
     if len(over_time) == curves.MOST_CURVES:
         drawn = f"Curves of {len(over_time)} evenly spaced {scope.grain}s"
     about = f"{drawn}. A curve that sags ranks worse. A dot that slides along it means that the scores shifted."
-    stops = [(None, "All dates shown"), *((point.key, point.label) for point in points)]
-    return [
-        _headlines(scope, sample, status) if sample else None,
-        widgets.row(
-            widgets.card(
-                "ROC over time",
-                slider("Window", "window", stops, 0 if place is None else place + 1),
-                chart("roc", "ROC curves over time", figure),
-                _story(sample, baseline),
-                about=about,
-            ),
-            widgets.row(*_beside(scope, sample, status), kind="stack"),
-            kind="wide-narrow roomy",
-        ),
-    ]
+    drawing = chart("roc", "ROC curves over time", figure)
+    return widgets.card("ROC over time", scrubber, drawing, _story(sample, baseline), about=about)
 
 
-def _headlines(scope: Scope, sample: Sample, status: str) -> Component:
-    cells = {}
+def headlines(scope: Scope, sample: Sample, status: str = "final") -> Component:
+    cells, baseline = {}, baseline_sample(scope)
     for metric in (name for name in words.HEADLINES if name in scope.metrics):
         cell = widgets.metric_cell(scope, metric, sample.numbers, status, sample.is_rough(metric))
-        baseline = scope.baselines.get(metric)
-        cells[METRICS[metric].title] = widgets.metric_tile(cell, metric, sample.numbers, baseline, "from baseline")
+        before = baseline.numbers[metric] if baseline else None
+        cells[METRICS[metric].title] = widgets.metric_tile(cell, metric, sample.numbers, before, "from baseline period")
     return widgets.tiles("selection", cells)
 
 
@@ -79,7 +80,7 @@ def _story(sample: Sample | None, baseline: Sample | None) -> Component | None:
     return widgets.notice(text)
 
 
-def _beside(scope: Scope, sample: Sample | None, status: str) -> Content:
+def beside(scope: Scope, sample: Sample | None, status: str = "final") -> Content:
     if not sample or not sample.has_curve:
         why = scope.why_undefined("auc", sample.numbers, status) if sample else "Its labels are not due yet."
         return [widgets.nothing(NothingToShowError("This selection has no curve", f"{why} Choose another window."))]

@@ -30,40 +30,45 @@ def layout(view: View) -> Content:
     segment = next((name for name in segments if name == view.choices.get("segment")), segments[0])
     scope = replace(view.scope, segment=segment, value=WHOLE)
     metrics = [name for name in scope.metrics if METRICS[name].has_interval]
-    metric, whole, groups = chosen_metric(view, metrics), sample_of_days(scope.whole), groups_of(scope)
+    metric = chosen_metric(view, metrics)
     options = [Option(name, {"segment": name, "value": None}, name == segment) for name in segments]
     choices = widgets.row(select("Break down by", options), metric_select(metrics, metric), kind="choices")
-    if not whole or not groups:
+    if not (whole := sample_of_days(scope.whole)) or not (groups := groups_of(scope)):
         advice = "These dates have no settled rows for this segment. Choose other dates or another segment."
         return [choices, widgets.nothing(NothingToShowError("Nothing to break down", advice))]
 
-    title, overall = METRICS[metric].title, whole.numbers[metric]
-    largest = {value: Contrast.of(metric, each.numbers, overall) for value, each in islice(groups.items(), MOST_GROUPS)}
-    cut = f" These are the {MOST_GROUPS} largest groups." * (len(groups) > MOST_GROUPS)
     newest = f" These are the newest {MOST_WINDOWS} windows." * (len(scope.whole.windows) > MOST_WINDOWS)
-    heat = scope.cached(("heat", metric), lambda: heat_figure(metric, heat_of(scope, metric, list(largest))))
-    mark = "≈ " * whole.is_rough(metric)
+    largest = list(groups)[:MOST_GROUPS]
+    heat = scope.cached(("heat", metric), lambda: heat_figure(metric, heat_of(scope, metric, largest)))
+    table = groups_table(view, segment, metric, whole, groups)
     return [
-        widgets.card(
-            f"{title} by {segment}",
-            chart("groups", f"{title} of each group", forest_figure(metric, largest, overall)),
-            about=f"{words.explanation(metric)} Bars are 95% intervals for {words.days(whole.days)}; "
-            f"the dashed line is all rows, {mark}{words.number(metric, overall)}.{cut}",
-            aside=choices,
-        ),
+        forest_card(segment, metric, whole, groups, choices),
         widgets.card(
             f"Against all rows, by {scope.grain}",
-            chart("heat", f"{title} by group and {scope.grain}", heat),
+            chart("heat", f"{METRICS[metric].title} by group and {scope.grain}", heat),
             about=f"A cell has colour only as far as its interval is clear of that {scope.grain}'s overall value, "
             f"so small groups stay grey.{newest}",
         ),
-        widgets.card(
-            "Groups", _table(view, segment, metric, whole, groups), about="Largest first, with 95% intervals."
-        ),
+        widgets.card("Groups", TableView(view, table), about="Largest first, with 95% intervals."),
     ]
 
 
-def _table(view: View, segment: str, chosen: str, whole: Sample, groups: Mapping[str, Sample]) -> Component:
+def forest_card(
+    segment: str, metric: str, whole: Sample, groups: Mapping[str, Sample], choices: Component | None = None
+) -> Component:
+    title, overall, mark = METRICS[metric].title, whole.numbers[metric], "≈ " * whole.is_rough(metric)
+    largest = {value: Contrast.of(metric, each.numbers, overall) for value, each in islice(groups.items(), MOST_GROUPS)}
+    cut = f" These are the {MOST_GROUPS} largest groups." * (len(groups) > MOST_GROUPS)
+    return widgets.card(
+        f"{title} by {segment}",
+        chart(f"groups-{segment}", f"{title} of each group", forest_figure(metric, largest, overall)),
+        about=f"{words.explanation(metric)} Bars are 95% intervals for {words.days(whole.days)}; "
+        f"the dashed line is all rows, {mark}{words.number(metric, overall)}.{cut}",
+        aside=choices,
+    )
+
+
+def groups_table(view: View, segment: str, chosen: str, whole: Sample, groups: Mapping[str, Sample]) -> Table[Group]:
     def name(group: Group) -> Cell:
         href = view.link("trends", segment=group[0] and segment, value=group[0], metric=chosen)
         return Cell(group[0] or "All rows", tone="name", href=href)
@@ -90,4 +95,4 @@ def _table(view: View, segment: str, chosen: str, whole: Sample, groups: Mapping
     for metric in dict.fromkeys((*words.HEADLINES, chosen, "prevalence")):
         if metric in view.scope.metrics:
             columns += widgets.metric_columns(metric, lambda group: group[1].numbers, partial(cell, metric))
-    return TableView(view, Table("groups", "Groups", columns, [(None, whole), *groups.items()]))
+    return Table("groups", "Groups", columns, [(None, whole), *groups.items()])

@@ -12,11 +12,12 @@ from rocmon.dashboards import widgets, words
 from rocmon.dashboards.components import chart, slider
 from rocmon.dashboards.controls import Content, about_a_model, chosen_metric, metric_select
 from rocmon.dashboards.data.estimates import Outlook
+from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trend import Trend, trend_of
 from rocmon.dashboards.figures.trend import trend_figure
 from rocmon.dashboards.tables import Cell, Column, Table, TableView, moment_column
 from rocmon.dashboards.view import View
-from rocmon.metrics.catalog import CELLS, COUNTS, METRICS, REJECTIONS
+from rocmon.metrics.catalog import CELLS, COUNTS, METRICS
 from rocmon.store.browsing import Numbers, Revision, StoredWindow
 from rocmon.store.estimates import CAVEAT
 from rocmon.store.schema import FORMER, WHOLE
@@ -105,16 +106,6 @@ def _close_up(view: View, window: StoredWindow, metric: str) -> Component:
     if scope.steps:
         changed = window.threshold is None
         about += " The threshold changed within it." if changed else f" Threshold {words.cutoff(window.threshold)}."
-    counts = [
-        ("Predictions", numbers["n"]),
-        ("Labelled", numbers["n_labelled"]),
-        ("Unlabelled", numbers["n_unlabelled"]),
-    ]
-    rejected = [(f"Rejected: {reason}", numbers[name]) for name, reason in REJECTIONS.items() if numbers[name]]
-    columns: list[Column[tuple[str, int]]] = [
-        Column("rows", "Rows", lambda line: line[0]),
-        Column("count", "Count", lambda line: line[1], numeric=True),
-    ]
     alerts = [
         alert
         for alert in scope.alerts
@@ -130,7 +121,7 @@ def _close_up(view: View, window: StoredWindow, metric: str) -> Component:
         widgets.notice(lacking, link=("Choose one", view.link("threshold")))
         if numbers["tp"] is None
         else widgets.matrix(view, numbers),
-        TableView(view, Table("rows", "Rows", columns, counts + (rejected or [("Rejected", 0)]), sortable=False)),
+        widgets.row_counts(view, numbers),
         _revisions(view, window) if scope.segment == WHOLE else None,
         *(widgets.notice(alert.message, "bad") for alert in alerts),
         about=about,
@@ -142,28 +133,31 @@ def _close_up(view: View, window: StoredWindow, metric: str) -> Component:
 
 
 def _revisions(view: View, window: StoredWindow) -> Component:
-    def when(revision: Revision) -> Cell:
-        return Cell(revision.reason.capitalize(), words.moment(revision.revised_at, view.scope.calendar.zone))
+    columns, empty = revision_columns(view.scope), "This window has not been revised."
+    found = view.scope.shelf.revisions(view.scope.grain, window.start, window.end)
+    return TableView(view, Table("revisions", "Revisions", columns, found, empty, 3, sortable=False))
 
-    def before(revision: Revision) -> Cell:
-        former = revision.former
-        cells = ", ".join(f"{cell.upper()} {words.count(former[cell])}" for cell in CELLS)
-        return Cell(
-            f"{words.count(former['n_labelled'])} labelled", f"AUC {words.number('auc', former['auc'])}", tip=cells
-        )
+
+def revision_columns(scope: Scope) -> list[Column[Revision]]:
+    def when(revision: Revision) -> Cell:
+        return Cell(revision.reason.capitalize(), words.moment(revision.revised_at, scope.calendar.zone))
 
     def former(name: str) -> Column[Revision]:
-        return Column(name, "Before" if name == "n_labelled" else None, lambda each: each.former[name], before, True)
+        title = "Before" if name == "n_labelled" else None
+        return Column(name, title, lambda each: each.former[name], lambda each: revised_cell(each.former), True)
 
-    columns = [
+    return [
         moment_column("revised_at", "Revised", attrgetter("revised_at"), when),
         Column("reason", None, attrgetter("reason")),
         *map(former, FORMER),
     ]
-    found = view.scope.shelf.revisions(view.scope.grain, window.start)
-    return TableView(
-        view, Table("revisions", "Revisions", columns, found, "This window has not been revised.", 3, sortable=False)
-    )
+
+
+def revised_cell(numbers: Numbers) -> Cell:
+    """What a revision can change."""
+    cells = ", ".join(f"{cell.upper()} {words.count(numbers[cell])}" for cell in CELLS)
+    note = cells if numbers["auc"] is None else f"AUC {words.number('auc', numbers['auc'])}"
+    return Cell(f"{words.count(numbers['n_labelled'])} labelled", note, tip=cells)
 
 
 def _windows(view: View, chosen: str, outlook: Outlook) -> Component:

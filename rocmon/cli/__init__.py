@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rocmon.cli import alerting, comparing, history, passes, serving, setup, show
+from rocmon.cli import alerting, comparing, history, passes, reporting, serving, setup, show
 from rocmon.errors import ConfigError, RocmonError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -21,6 +21,7 @@ for command in (
     alerting.status,
     alerting.alerts,
     comparing.compare,
+    reporting.report,
     comparing.evaluate,
     history.recompute,
     history.forget,

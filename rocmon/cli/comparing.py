@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, days
+from rocmon.cli.reporting import write_document
 from rocmon.errors import ConfigError, did_you_mean, listing
+
+if TYPE_CHECKING:
+    from rocmon.file_evaluation import FileEvaluation
 
 Format = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print.")]
 _DATE = ["%Y-%m-%d"]
@@ -78,6 +82,9 @@ def evaluate(
     positive: Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A label that means positive.")] = None,
     negative: Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A label that means negative.")] = None,
     form: Format = "table",
+    html: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Also write this HTML file, with the ROC curves overlaid.")
+    ] = None,
 ) -> None:
     """Evaluate scores in a file once, and test each pair. Needs no time column, configuration or store."""
     from rocmon.cli.side_by_side import print_evaluation
@@ -92,7 +99,22 @@ def evaluate(
     cuts = _thresholds(thresholds or (), scores)
     lower = {_score_named(name, scores, "--lower-is-positive") for name in lower_is_positive or ()}
     chosen = [Score(name, cuts.get(name), name in lower) for name in scores]
-    print_evaluation(evaluate_file(file, label, chosen, labels), form)
+    if html and html.resolve() == file.resolve():
+        raise ConfigError("--html would overwrite the data. Give it another name, like roc.html.")
+    result = evaluate_file(file, label, chosen, labels)
+    if html:
+        write_document(html, _as_html(result, file, label))
+    print_evaluation(result, form)
+
+
+def _as_html(result: "FileEvaluation", file: Path, label: str) -> str:
+    from rocmon.dashboards.data.samples import Sample
+    from rocmon.dashboards.documents.evaluation import evaluation_document
+    from rocmon.windows import ALL_TIME
+
+    samples = {name: Sample.of(model.evidence, ALL_TIME, model.threshold) for name, model in result.models.items()}
+    tests = {(test.first, test.second): test.difference for test in result.tests}
+    return evaluation_document(file.name, label, samples, tests, result.warnings)
 
 
 def _thresholds(texts: Sequence[str], scores: Sequence[str]) -> dict[str, float]:

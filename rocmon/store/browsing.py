@@ -44,6 +44,7 @@ class StoredWindow:
 
 @dataclass(frozen=True)
 class Revision:
+    window_start: int
     revised_at: int
     reason: str
     former: Numbers
@@ -138,11 +139,15 @@ class Shelf:
         query = query.where(curves.c.segment == WHOLE, curves.c.window_start.in_(starts))
         return dict(self.connection.execute(query).all())
 
-    def revisions(self, grain: Grain, start: int) -> list[Revision]:
-        """Newest first."""
-        query = sa.select(*revisions.c[("revised_at", "reason", *FORMER)]).where(*self._of(revisions, grain))
-        rows = self.connection.execute(query.where(revisions.c.window_start == start).order_by(revisions.c.id.desc()))
-        return [Revision(row[0], row[1], dict(zip(FORMER, row[2:], strict=True))) for row in rows]
+    def revisions(self, grain: Grain, start: int, end: int) -> list[Revision]:
+        """Of the windows that start in a stretch of time, newest first."""
+        query = (
+            sa.select(*revisions.c[("window_start", "revised_at", "reason", *FORMER)])
+            .where(*self._of(revisions, grain), revisions.c.window_start >= start, revisions.c.window_start < end)
+            .order_by(revisions.c.id.desc())
+        )
+        rows = self.connection.execute(query)
+        return [Revision(row[0], row[1], row[2], dict(zip(FORMER, row[3:], strict=True))) for row in rows]
 
     def _of(self, table: sa.Table, grain: Grain) -> tuple[sa.ColumnElement[bool], ...]:
         return table.c.monitor == self.monitor, table.c.model == self.model, table.c.grain == grain

@@ -1,7 +1,7 @@
 import csv
+import functools
 import io
 import threading
-from contextlib import contextmanager
 
 import pytest
 from werkzeug.serving import make_server
@@ -9,6 +9,8 @@ from werkzeug.serving import make_server
 import rocmon
 from tests.support.project import fetch
 from tests.support.servers import execute
+
+DESKTOP = {"width": 1400, "height": 900}
 
 
 class Tab:
@@ -25,10 +27,18 @@ class Tab:
         if not request.url.startswith((self.base, "data:", "blob:")):
             self.faults.append(f"Requested {request.url}")
 
-    def open(self, base, path=""):
+    def load(self, base, path=""):
         self.page.goto("about:blank")
         self.base = base
         self.page.goto(f"{base}/{path}")
+        return self.settle()
+
+    def open(self, base, path=""):
+        """Arrive as by Back or Forward where the dashboard is up, since loading Plotly takes a second."""
+        if not self.page.url.startswith(base):
+            return self.load(base, path)
+        script = "url => { history.pushState(null, '', url); dispatchEvent(new Event('popstate')); }"
+        self.page.evaluate(script, f"{base}/{path}")
         return self.settle()
 
     def settle(self):
@@ -69,6 +79,10 @@ class Tab:
         """What Plotly was given to draw, by name."""
         return {trace.get("name"): trace for trace in self.page.eval_on_selector(f"#chart-{chart}", "box => box.data")}
 
+    def drawn(self, chart):
+        """The text in a chart."""
+        return self.page.locator(f"#chart-{chart} svg text").all_text_contents()
+
     def point_at(self, chart, x, y):
         """Move the mouse to a place in the chart's own units."""
         script = """(box, [x, y]) => {
@@ -77,7 +91,7 @@ class Tab:
             return [left + xaxis._offset + xaxis.d2p(x), top + yaxis._offset + yaxis.d2p(y)];
         }"""
         self.page.mouse.move(*self.page.eval_on_selector(f"#chart-{chart}", script, [x, y]))
-        return self.page.wait_for_selector(f"#chart-{chart} .hovertext").text_content()
+        return self.page.wait_for_selector(f"#chart-{chart} .hoverlayer :is(.hovertext, .legend)").text_content()
 
     def download(self, table):
         status, body = fetch(self.page.eval_on_selector(f"#table-{table} [download]", "link => link.href"))
@@ -85,35 +99,57 @@ class Tab:
         return list(csv.DictReader(io.StringIO(body.removeprefix("\ufeff"))))
 
 
-@contextmanager
-def served(application):
-    server = make_server("127.0.0.1", 0, application, threaded=True)
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    try:
-        yield f"http://127.0.0.1:{server.port}"
-    finally:
-        server.shutdown()
-        server.server_close()
-
-
 @pytest.fixture(scope="session")
 def context(browser):
-    with browser.new_context(viewport={"width": 1400, "height": 900}, timezone_id="Asia/Tokyo") as shared:
+    with browser.new_context(viewport=DESKTOP, timezone_id="Asia/Tokyo") as shared:
         yield shared
 
 
-@pytest.fixture
-def tab(context):
-    opened = Tab(context)
-    yield opened
-    opened.page.close()
-    assert opened.faults == []
+@pytest.fixture(scope="session")
+def serve():
+    """Shows the dashboard of a configuration, always at the same address so that the tab can stay loaded."""
+    shown = []
+    server = make_server("127.0.0.1", 0, lambda environ, start: shown[-1](environ, start), threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    application = functools.cache(rocmon.create_app)
+
+    def show(config):
+        shown.append(application(config))
+        return f"http://127.0.0.1:{server.port}"
+
+    yield show
+    server.shutdown()
+    server.server_close()
 
 
 @pytest.fixture(scope="session")
-def demo_url(demo):
-    with served(rocmon.create_app(demo)) as url:
-        yield url
+def shared_tab(context, serve):
+    tab = Tab(context)
+    yield tab
+    tab.page.close()
+
+
+@pytest.fixture
+def tab(shared_tab):
+    yield shared_tab
+    shared_tab.page.set_viewport_size(DESKTOP)
+    shared_tab.page.emulate_media(color_scheme="light")
+    faults, shared_tab.faults[:] = list(shared_tab.faults), []
+    assert faults == []
+
+
+@pytest.fixture
+def read(context):
+    """Opens an HTML file, which may ask for nothing else."""
+    reader = Tab(context)
+    yield lambda path: reader.load(path.parent.as_uri(), path.name)
+    reader.page.close()
+    assert reader.faults == []
+
+
+@pytest.fixture
+def demo_url(serve, demo):
+    return serve(demo)
 
 
 @pytest.fixture(scope="session")

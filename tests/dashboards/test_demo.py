@@ -158,6 +158,35 @@ def test_segments_add_up_stored_windows_and_do_not_alarm_over_tiny_groups(tab, d
     assert set(tab.traces("heat")[None]["z"][list(rows).index("HA") - 1]) <= {0, None}
 
 
+def test_compare_prefers_live_to_weather_in_spring_and_takes_more_models(tab, demo_url, sql):
+    tab.open(demo_url, "compare?model=live&from=2013-04-01&to=2013-07-31&grain=month").choose("Against", "weather")
+    assert "live is better than weather on AUC." in tab.text
+    assert "one look" in tab.text
+    auc = roc_auc_score(*labelled(sql, "substr(scheduled_departure, 1, 10) BETWEEN '2013-04-01' AND '2013-07-31'"))
+    assert f"weather: AUC {auc:.3f}" in tab.drawn("roc")
+    assert float(tab.download("sides")[0]["weather"]) == pytest.approx(auc, abs=1e-12)
+    months = (
+        "SELECT auc FROM rocmon_metrics WHERE grain = 'month' AND window_date BETWEEN '2013-04-01' AND '2013-07-01'"
+    )
+    live, weather = (sql(f"{months} AND model = '{model}' ORDER BY window_start") for model in ("live", "weather"))
+    gaps = [one["auc"] - other["auc"] for one, other in zip(live, weather, strict=True)]
+    assert tab.traces("difference")["live − weather"]["y"] == pytest.approx(gaps)
+
+    assert tab.choose("And", "schedule").page.locator(".verdict").count() == 3
+    assert "Cannot tell yet" in tab.fill("to", "2013-04-05").text
+
+
+def test_compare_sets_a_model_against_its_own_past(tab, demo_url, sql):
+    tab.open(demo_url, "compare?model=weather&metric=sensitivity").choose("Against", "Itself, in another period")
+    assert "weather (2013-07-02 to 2013-12-31)" in tab.text
+    tab.fill("from", "2013-07-01").fill("to", "2013-07-31").fill("against_to", "2013-01-31")
+    assert "weather (2013-01-01 to 2013-01-31) is better than weather (2013-07-01 to 2013-07-31)" in tab.text
+    months = sql("SELECT tp FROM rocmon_metrics WHERE model = 'weather' AND grain = 'month' ORDER BY window_start")
+    caught = {row[0]: row[1:3] for row in tab.rows("sides")}["True positives"]
+    assert caught == [f"{months[place]['tp']:,}" for place in (6, 0)]
+    assert "do not overlap" in tab.fill("against_to", "2013-07-15").text
+
+
 def test_alerts_and_passes_are_those_in_the_store(tab, demo_url, sql):
     tab.open(demo_url, "alerts")
     shown = [int(row["id"]) for table in ("firing", "past") for row in tab.download(table)]
@@ -171,8 +200,9 @@ def test_metric_explains_itself_on_focus_and_charts_follow_the_theme(tab, demo_u
     assert "precision" in tab.page.get_by_role("tooltip").inner_text()
     light = tab.traces("trend")["Sensitivity"]["line"]["color"]
     tab.page.get_by_role("button", name="Switch to the dark theme").click()
-    tab.page.evaluate("localStorage.clear()")
     assert tab.settle().traces("trend")["Sensitivity"]["line"]["color"] != light
+    tab.page.get_by_role("button", name="Switch to the light theme").click()
+    tab.page.evaluate("localStorage.clear()")
 
 
 @pytest.mark.parametrize(

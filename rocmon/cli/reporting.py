@@ -1,0 +1,57 @@
+"""The report for a review."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, days
+from rocmon.errors import ConfigError, listing
+
+
+def report(
+    config: ConfigPath = DEFAULT_CONFIG,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model, or MONITOR/MODEL. Needed if there are several.")
+    ] = None,
+    monitor: OneMonitor = None,
+    first: First = None,
+    last: Last = None,
+    grain: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The windows of the charts. The finest readable by default.")
+    ] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="PATH", help="The file to write.")] = Path(
+        "rocmon-report.html"
+    ),
+) -> None:
+    """Write one model's performance over some dates as one HTML file, for a review."""
+    from rocmon.comparison import find_models
+    from rocmon.config import load_config
+    from rocmon.dashboards.data.reader import Reader
+    from rocmon.dashboards.documents.report import report_document
+    from rocmon.dashboards.view import View
+    from rocmon.store import Store
+    from rocmon.windows import date_of
+
+    span = days(first, last)
+    with closing(Store.of(load_config(config, sources=False))) as store, store.reading() as connection:
+        found = find_models(connection, [model] if model else (), monitor)
+        if len(found) != 1:
+            has = listing(sorted({name for _, name in found})) or "none"
+            raise ConfigError(f"A report is about one model. Name it with --model. The store has: {has}.")
+        choices = {"monitor": found[0][0], "model": found[0][1], "grain": grain or ""}
+        choices |= {"from": str(date_of(span.start)), "to": str(date_of(span.end - 1))}
+        view = View("", "", choices, Reader(connection), int(time.time()))
+        if grain and grain != view.scope.grain:
+            raise ConfigError(f'The monitor has no grain "{grain}". It has: {listing(view.scope.settings.grains)}.')
+        write_document(output, report_document(view))
+    print(f"Wrote {output}")
+
+
+def write_document(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, "utf-8")
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
