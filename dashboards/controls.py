@@ -1,6 +1,6 @@
 """The heading and the choices that all pages about one model share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from functools import partial, wraps
 
 from dash.development.base_component import Component
@@ -32,12 +32,7 @@ def about_a_model(question: str, *, by_value: bool = True) -> Callable[[Layout],
                     everything = view.here(**dict.fromkeys(("from", "to", "segment", "value", "window")))
                     advice = "This model has no predictions for these dates and this segment."
                     raise NothingToShowError("Nothing in this selection", advice, ("Show everything", everything))
-                content = layout(view)
-                if len(windows) == MOST_WINDOWS:
-                    text = (
-                        f"Charts show the newest {MOST_WINDOWS:,} windows. For others, choose dates or a coarser grain."
-                    )
-                    content.append(widgets.notice(text))
+                content = [*layout(view), too_many_windows(windows)]
             except NothingToShowError as reason:
                 content = [widgets.nothing(reason)]
             return [widgets.row(heading, widgets.row(*choices, kind="choices"), kind="heading"), *content]
@@ -45,6 +40,11 @@ def about_a_model(question: str, *, by_value: bool = True) -> Callable[[Layout],
         return framed
 
     return decorate
+
+
+def too_many_windows(windows: Sized) -> Component | None:
+    text = f"Charts show the newest {MOST_WINDOWS:,} windows. For others, choose dates or a coarser grain."
+    return widgets.notice(text) if len(windows) == MOST_WINDOWS else None
 
 
 def chosen_metric(view: View, metrics: Sequence[str]) -> str:

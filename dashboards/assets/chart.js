@@ -5,7 +5,7 @@
   });
 
   const recoloured = (text, swaps) =>
-    text.replace(/(?<=(?:color":|\[[\d.]+,)")#[0-9a-f]{6}(?=")/g, (colour) => swaps[colour] ?? colour);
+    text.replace(/(?<=(?:color":|\[[\d.]+,)")#[0-9a-f]{6}(?=(?:[0-9a-f]{2})?")/g, (colour) => swaps[colour] ?? colour);
 
   const choose = ({ points }) => {
     const point = points.find((each) => each.data.meta?.chooses);

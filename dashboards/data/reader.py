@@ -15,6 +15,8 @@ from rocmon.windows import Grain
 ENOUGH_POSITIVES = 100
 """With this many, a window's sensitivity is known to within ten points."""
 _WINDOWS_TO_TELL = 15
+_QUICK_UP_TO = 200_000
+"""Distinct scores that can be pooled without a wait."""
 
 
 @dataclass
@@ -40,6 +42,12 @@ class Reader:
 
     def cached(self, monitor: str, about: Hashable, compute: Callable[[], T]) -> T:
         return self.cache.get(self.key(monitor, about), compute)
+
+    def hurries(self, key: Hashable, scores: Callable[[], int]) -> bool:
+        """Whether to give a thinned answer first, in place of one that is not cached and pools so many scores."""
+        hurries = self.hurried and key not in self.cache and scores() > _QUICK_UP_TO
+        self.cut_corners |= hurries
+        return hurries
 
     def readable_grains(self, monitor: str, models: Sequence[str], grains: Sequence[Grain]) -> dict[str, Grain]:
         """For each model, the finest grain whose recent windows usually have enough positives, or the coarsest."""

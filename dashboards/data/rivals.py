@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from rocmon.comparison import Comparison, Side, Subject, compare
 from rocmon.dashboards.data.samples import Sample, sample_of_days, size_of
 from rocmon.dashboards.data.scope import Scope
+from rocmon.store.ledger import Ledger
 from rocmon.windows import ALL_TIME, Span
 
 
@@ -15,10 +16,22 @@ class Rivals:
     samples: dict[str, Sample]
     """By the name of each side."""
 
+    @property
+    def is_rough(self) -> bool:
+        """Whether thinning may have moved the metric that is compared."""
+        thinned = any(sample.thinned for sample in self.samples.values())
+        return thinned and self.comparison.metric.needs != "matrix"
+
 
 def rivals_of(scope: Scope, subjects: Sequence[Subject], metric: str | None) -> Rivals:
     reader, grain = scope.reader, None if scope.grain == "hour" else scope.grain
-    editions = tuple(reader.key(subject.monitor, subject) for subject in subjects)
+    key = "rivals", tuple(reader.key(subject.monitor, subject) for subject in subjects), metric, grain
+
+    def scores() -> int:
+        days = [Ledger(reader.connection, each.monitor).base_windows(each.days, each.model) for each in subjects]
+        return sum(day.entries for own in days for day in own)
+
+    thin = reader.hurries((key, False), scores)
 
     def sample(side: Side) -> Sample:
         # Days that make up a stored window have its exact numbers, which a thinned side does not know.
@@ -26,10 +39,10 @@ def rivals_of(scope: Scope, subjects: Sequence[Subject], metric: str | None) -> 
         return found or Sample.of(side.evidence, side.days, side.values["threshold"], not side.exact)
 
     def compute() -> Rivals:
-        comparison = compare(reader.connection, subjects, metric, grain)
+        comparison = compare(reader.connection, subjects, metric, grain, thin)
         return Rivals(comparison, {side.name: sample(side) for side in comparison.sides})
 
-    return reader.cache.get(("rivals", editions, metric, grain), compute, lambda rivals: size_of(rivals.samples))
+    return reader.cache.get((key, thin), compute, lambda rivals: size_of(rivals.samples))
 
 
 def periods_of(scope: Scope, other: Span) -> tuple[Span, Span]:

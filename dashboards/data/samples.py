@@ -18,8 +18,6 @@ from rocmon.store.ledger import BaseWindow
 from rocmon.store.pooling import EXACT_UP_TO, Pooled
 from rocmon.windows import Span
 
-_QUICK_UP_TO = 200_000
-"""Distinct scores that can be pooled without a wait."""
 _BYTES_A_SCORE = 20
 
 
@@ -79,13 +77,8 @@ def samples_by_value(scope: Scope) -> dict[str, Sample]:
     def samples(exact: bool) -> dict[str, Sample]:
         return reader.cache.get(key(exact), lambda: _samples(scope, members, exact), size_of)
 
-    if sum(member.n for member in members) > EXACT_UP_TO:
-        return samples(exact=False)
-    if reader.hurried and key(True) not in reader.cache and sum(each.entries for each in members) > _QUICK_UP_TO:
-        found = samples(exact=False)
-        reader.cut_corners |= any(sample.thinned for sample in found.values())
-        return found
-    return samples(exact=True)
+    is_large = sum(member.n for member in members) > EXACT_UP_TO
+    return samples(not is_large and not reader.hurries(key(True), lambda: sum(each.entries for each in members)))
 
 
 def sample_of_window(scope: Scope, window: StoredWindow) -> Sample | None:

@@ -53,6 +53,11 @@ class Scope:
     def whole(self) -> "Scope":
         return replace(self, segment=WHOLE, value=WHOLE)
 
+    def coarsened(self, most: int) -> "Scope":
+        """At the finest grain from its own on that has no more than so many windows, or else at the coarsest."""
+        coarser = self.settings.grains[self.settings.grains.index(self.grain) + 1 :]
+        return replace(self, grain=coarser[0]).coarsened(most) if coarser and len(self.windows) > most else self
+
     def cached(self, about: Hashable, compute: Callable[[], T]) -> T:
         """Something that depends only on this scope and on `about`."""
         scope = self.model, self.grain, self.days, self.segment, self.value

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -36,9 +36,7 @@ class Replay:
 
 def replay(scope: Scope, cutoff: float) -> Replay:
     """At the scope's grain, or at a coarser one where that has too many windows to follow a drag."""
-    for grain in scope.settings.grains[scope.settings.grains.index(scope.grain) :]:
-        if len((scope := replace(scope, grain=grain)).windows) <= _MOST_WINDOWS:
-            break
+    scope = scope.coarsened(_MOST_WINDOWS)
     windows = scope.windows[-_MOST_WINDOWS:]
     pooled = scope.cached("replay", lambda: pool_windows(scope, windows))
     found = dict(zip(pooled.groups.tolist(), decided_at(scope, pooled.tally, cutoff), strict=True)) if pooled else {}

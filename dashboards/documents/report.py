@@ -10,7 +10,7 @@ from dash.development.base_component import Component
 
 from rocmon.dashboards import sheets, widgets, words
 from rocmon.dashboards.components import chart
-from rocmon.dashboards.controls import Content
+from rocmon.dashboards.controls import Content, too_many_windows
 from rocmon.dashboards.data.groups import groups_of
 from rocmon.dashboards.data.samples import Sample, baseline_sample, sample_of_days
 from rocmon.dashboards.data.trend import trend_of
@@ -28,8 +28,13 @@ from rocmon.store.browsing import Revision
 from rocmon.store.estimates import CAVEAT
 from rocmon.store.schema import WHOLE
 
+_MOST_WINDOWS = 120
+"""More would not be told apart on paper."""
+
 
 def report_document(view: View) -> str:
+    if not view.choices.get("grain"):
+        view = replace(view, choices={**view.choices, "grain": view.scope.coarsened(_MOST_WINDOWS).grain})
     scope = view.scope
     if not (sample := sample_of_days(scope)):
         young = ", other than those that are younger than label_delay" * scope.history.rules.assumes_negative
@@ -41,6 +46,7 @@ def report_document(view: View) -> str:
         _facts(view),
         _counts(view, sample),
         _metrics(view, sample),
+        too_many_windows(scope.windows),
         *_over_time(view),
         *_curves(view, sample),
         *_segments(view, sample),
@@ -98,7 +104,7 @@ def _over_time(view: View) -> Iterator[Component]:
         if place == 0 and trend.baseline is not None:
             about += f" A baseline here is that of a typical {scope.standings[0].grain}, which alerts are judged by."
         if trend.outlook.estimates:
-            about += f" {CAVEAT} {trend.outlook.record or ''}"
+            about += f" {CAVEAT * (place == 0)} {trend.outlook.record or ''}"
         yield widgets.card(title, chart(metric, title, trend_figure(trend, context=place == 0)), about=about)
 
 

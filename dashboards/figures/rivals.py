@@ -26,7 +26,7 @@ _LOOKS = [
     (VERMILION, "solid", "x"),
     (INK, "longdash", "star"),
 ]
-_HEIGHT = 250
+_LOW, _TALL = 250, 560
 _FEW = 60
 _LONGEST_NAME = 40
 
@@ -39,13 +39,13 @@ def overlay_figure(samples: Mapping[str, Sample]) -> Figure:
             auc = "≈ " * sample.is_rough("auc") + words.number("auc", sample.numbers["auc"])
             line, *mark = curve_traces(curve, *look)
             traces += [line | {"name": f"{style.text(name, _LONGEST_NAME)}: AUC {auc}"}, *mark]
-    return roc_plane(traces, 560)
+    return roc_plane(traces, _TALL)
 
 
-def sides_figure(comparison: Comparison) -> Figure:
+def sides_figure(comparison: Comparison, alone: bool) -> Figure:
     """The metric of each side over time."""
     named = [(side.name, values) for side, values in zip(comparison.sides, comparison.trend.values, strict=True)]
-    return _over_time(comparison, list(_lines(comparison, named, _LOOKS)), [])
+    return _over_time(comparison, list(_lines(comparison, named, _LOOKS)), [], _TALL if alone else _LOW)
 
 
 def difference_figure(comparison: Comparison) -> Figure:
@@ -63,7 +63,7 @@ def difference_figure(comparison: Comparison) -> Figure:
             "showlegend": True,
         }
         shapes.append(across | fill | {"type": "rect", "y0": found.low, "y1": found.high})
-    return _over_time(comparison, list(_lines(comparison, named, _LOOKS[1:])), shapes)
+    return _over_time(comparison, list(_lines(comparison, named, _LOOKS[1:])), shapes, _LOW)
 
 
 def _lines(
@@ -74,14 +74,14 @@ def _lines(
     ends = np.array([window(trend.grain, day).days.end for day in trend.days.tolist()], np.int64)
     after_gaps = np.flatnonzero(ends[:-1] < trend.days[1:]) + 1
     x = [date_of(day) for day in np.insert(trend.days, after_gaps, ends[after_gaps - 1]).tolist()]
-    for (name, values), (colour, dash, symbol) in zip(named, looks, strict=False):
-        marker = {"size": 6 if len(x) <= _FEW else 2.5, "symbol": symbol}
-        more = {"mode": "lines+markers", "marker": marker, "hovertemplate": tip}
+    for (name, values), (colour, _, symbol) in zip(named, looks, strict=False):
+        marker = {"size": 5 if len(x) <= _FEW else 2.5, "symbol": symbol}
+        more: Part = {"mode": "lines+markers", "marker": marker, "hovertemplate": tip}
         y = np.insert(values, after_gaps, np.nan)
-        yield style.line(x, y, colour, style.text(name, _LONGEST_NAME), 1.5 if len(x) <= _FEW else 1, dash, **more)
+        yield style.line(x, y, colour, style.text(name, _LONGEST_NAME), 1.5 if len(x) <= _FEW else 1, **more)
 
 
-def _over_time(comparison: Comparison, traces: Sequence[Part], shapes: Sequence[Part]) -> Figure:
+def _over_time(comparison: Comparison, traces: Sequence[Part], shapes: Sequence[Part], height: int) -> Figure:
     x, y = style.axis(type="date", showgrid=False), style.metric_axis(comparison.metric.name)
     margin = {"l": 48, "r": 12, "t": 30, "b": 36}
-    return style.figure(traces, _HEIGHT, hovermode="x unified", margin=margin, xaxis=x, yaxis=y, shapes=shapes)
+    return style.figure(traces, height, hovermode="x unified", margin=margin, xaxis=x, yaxis=y, shapes=shapes)

@@ -15,7 +15,7 @@ Figure = dict[str, Any]
 
 INK, MUTED, GRID, PAPER = "#18212f", "#5b6678", "#e8ebf0", "#ffffff"
 BLUE, VERMILION, AMBER, GREY, NEUTRAL = "#1668c4", "#cf4b00", "#b57a00", "#a3adbd", "#eef0f4"
-TIME = ("#4b3a9e", "#3a63b8", "#2a8cb5", "#27a995", "#79bd4e", "#dcb60f")
+TIME = ("#6547c2", "#3f6cc9", "#2a8cb5", "#27a995", "#79bd4e", "#dcb60f")
 ON_DARK = {
     INK: "#eef2f8",
     MUTED: "#9ba7ba",
@@ -39,7 +39,8 @@ def text(value: str, longest: int | None = None) -> str:
 
 
 def faded(colour: str, opacity: float) -> str:
-    return f"rgba({','.join(map(str, bytes.fromhex(colour[1:])))},{opacity})"
+    """Still in hexadecimal, so that the dark theme finds the colour."""
+    return f"{colour}{round(opacity * 255):02x}"
 
 
 def time_colour(position: float) -> str:
@@ -96,7 +97,7 @@ def line(x: Any, y: Any, colour: str, name: str = "", width: float = 2, dash: st
 def dots(x: Any, y: Any, colour: Any, name: str = "", size: float = 7, symbol: str = "circle", **more: Any) -> Part:
     edge = {"color": colour, "width": 1.5} if symbol.endswith(("open", "thin")) else {"color": PAPER, "width": 1}
     marker = {"color": colour, "size": size, "symbol": symbol, "line": edge}
-    return _trace(x, y, name, more) | {"mode": "markers", "marker": marker} | more
+    return _trace(x, y, name, more) | {"mode": "markers", "marker": marker, "cliponaxis": False} | more
 
 
 def hovering(texts: Sequence[Any]) -> Part:

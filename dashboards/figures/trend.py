@@ -19,7 +19,7 @@ _MARGIN = {"l": 48, "r": 12, "t": 30, "b": 36}
 
 def trend_figure(trend: Trend, chosen: Point | None = None, context: bool = True) -> Figure:
     panels = list(_panels(trend)) if context else []
-    height = _MAIN + len(panels) * (_PANEL + _GAP) if context else _MAIN // 2
+    height = _MAIN + len(panels) * (_PANEL + _GAP) if context else _MAIN * 2 // 3
     floor = len(panels) * (_PANEL + _GAP) / height
     shapes = [_stretch(mark, style.faded(VERMILION, 0.08)) for mark in trend.alerts]
     shapes += [style.upright(mark.start, MUTED, "dot") for mark in trend.threshold_changes]

@@ -41,7 +41,9 @@ def layout(view: View) -> Content:
     try:
         rivals = rivals_of(scope, subjects, next((m for m in metrics if m == view.choices.get("metric")), None))
     except ConfigError as error:
-        reason = NothingToShowError("Nothing to compare", f"{error} Choose other dates or another model.")
+        reason = NothingToShowError(
+            "Nothing to compare", f"{error} It takes two models or two periods, each with rows."
+        )
         return [widgets.row(*choices, kind="choices"), widgets.nothing(reason)]
     choices.append(metric_select(metrics, rivals.comparison.metric.name))
     curves, over_time = sheets.overlay(rivals.samples), widgets.row(*_over_time(rivals), kind="stack")
@@ -81,20 +83,22 @@ def _verdicts(rivals: Rivals) -> Component:
         widgets.row(html.H3(each.headline), html.P(each.explanation), kind=f"verdict {'good' * bool(each.winner)}")
         for each in rivals.comparison.verdicts.values()
     ]
-    return widgets.card("Verdict", widgets.row(*verdicts, kind="verdicts"), widgets.footnote(CAVEAT))
+    return widgets.card(
+        f"Verdict{' ≈' * rivals.is_rough}", widgets.row(*verdicts, kind="verdicts"), widgets.footnote(CAVEAT)
+    )
 
 
 def _over_time(rivals: Rivals) -> Content:
     comparison = rivals.comparison
     metric, grain = comparison.metric, comparison.trend.grain
-    is_rough = not all(side.exact for side in comparison.sides) and metric.needs != "matrix"
-    title = f"{metric.title} by {grain}{' ≈' * is_rough}"
+    title = f"{metric.title} by {grain}{' ≈' * rivals.is_rough}"
     if not len(comparison.trend.days):
         return [widgets.nothing(NothingToShowError("No labels yet", "Choose earlier dates, or wait for labels."))]
     about = f"{metric.meaning} {str(metric.better).title()} is better."
-    cards: Content = [widgets.card(title, chart("sides", title, sides_figure(comparison)), about=about)]
-    if any(verdict.paired for (first, _), verdict in comparison.verdicts.items() if first == 0):
-        title = f"Difference by {grain}{' ≈' * is_rough}"
+    paired = any(verdict.paired for (first, _), verdict in comparison.verdicts.items() if first == 0)
+    cards: Content = [widgets.card(title, chart("sides", title, sides_figure(comparison, not paired)), about=about)]
+    if paired:
+        title = f"Difference by {grain}{' ≈' * rivals.is_rough}"
         about = f"Above zero, {comparison.sides[0].name} is higher."
         cards.append(widgets.card(title, chart("difference", title, difference_figure(comparison)), about=about))
     return cards

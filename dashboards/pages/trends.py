@@ -40,8 +40,8 @@ _SPARK_WINDOWS = 120
 def layout(view: View) -> Content:
     scope = view.scope
     metric, windows = chosen_metric(view, scope.metrics), scope.windows
-    finals = (place for place in reversed(range(len(windows))) if windows[place].status == "final")
-    place = next(finals, len(windows) - 1) if view.chosen_place is None else view.chosen_place
+    if (place := view.chosen_place) is None:
+        place = max(range(len(windows)), key=lambda at: (_is_settled(windows[at]), at))
     trend, window = trend_of(scope, metric, _is_blind(view)), windows[place]
     title = f"{METRICS[metric].title} by {scope.grain}"
     return [
@@ -51,6 +51,7 @@ def layout(view: View) -> Content:
                 title,
                 chart("trend", title, trend_figure(trend, trend.points[place])),
                 slider("Window", "window", [(point.key, point.label) for point in trend.points], place),
+                *_alerts(scope, window, metric),
                 about=words.explanation(metric),
                 aside=metric_select(scope.metrics, metric),
             ),
@@ -61,6 +62,17 @@ def layout(view: View) -> Content:
             "Windows", _windows(view, metric, trend.outlook), about="Newest first. The download has every metric."
         ),
     ]
+
+
+def _is_settled(window: StoredWindow) -> bool:
+    return window.status == "final" and bool(window.numbers["n_labelled"])
+
+
+def _alerts(scope: Scope, window: StoredWindow, metric: str) -> Iterator[Component]:
+    for alert in scope.alerts:
+        touches = alert.began_at < window.end and window.start < (alert.ended_at or 0)
+        if alert.metric in (metric, None) and (alert.state == "firing" or touches):
+            yield widgets.notice(alert.message, "bad")
 
 
 def _is_blind(view: View) -> bool:
@@ -83,7 +95,7 @@ def _estimates(view: View, window: StoredWindow, trend: Trend) -> Component | No
         latest,
         widgets.footnote(str(outlook.record or "No past estimate of this model can be checked against labels yet.")),
         widgets.footnote(CAVEAT),
-        about="Dashed: from the scores alone, in every window." if is_blind else "Dashed, where labels are missing.",
+        about="Dashed, as if without labels." if is_blind else "Dashed, until labels arrive.",
         aside=html.A(f"{'Hide' if is_blind else 'Show'} past ones", href=toggle),
         kind="close-up",
     )
@@ -106,12 +118,6 @@ def _close_up(view: View, window: StoredWindow, metric: str) -> Component:
     if scope.steps:
         changed = window.threshold is None
         about += " The threshold changed within it." if changed else f" Threshold {words.cutoff(window.threshold)}."
-    alerts = [
-        alert
-        for alert in scope.alerts
-        if alert.metric in (metric, None)
-        and (alert.state == "firing" or (alert.began_at < window.end and window.start < (alert.ended_at or 0)))
-    ]
     lacking = "There is no confusion matrix until the model has a threshold."
     return widgets.card(
         scope.label(window),
@@ -123,7 +129,6 @@ def _close_up(view: View, window: StoredWindow, metric: str) -> Component:
         else widgets.matrix(view, numbers),
         widgets.row_counts(view, numbers),
         _revisions(view, window) if scope.segment == WHOLE else None,
-        *(widgets.notice(alert.message, "bad") for alert in alerts),
         about=about,
         aside=html.A("ROC curve", href=view.link("roc", window=iso(window.start)))
         if numbers["auc"] is not None

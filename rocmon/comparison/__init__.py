@@ -60,9 +60,16 @@ class Comparison:
 
 
 def compare(
-    connection: sa.Connection, subjects: Sequence[Subject], metric: str | None = None, grain: str | None = None
+    connection: sa.Connection,
+    subjects: Sequence[Subject],
+    metric: str | None = None,
+    grain: str | None = None,
+    thin: bool = False,
 ) -> Comparison:
-    """The metric is the AUC by default, or balanced accuracy if a side has no scores. The grain suits the days."""
+    """The metric is the AUC by default, or balanced accuracy if a side has no scores. The grain suits the days.
+
+    With `thin`, large windows come from their sketches however few the rows are in all, for a quick first answer.
+    """
     if not 2 <= len(subjects) <= MOST_SIDES:
         raise ConfigError(f"Choose 2 to {MOST_SIDES} models, or one model and two periods.")
     for one, other in combinations(subjects, 2):
@@ -70,7 +77,7 @@ def compare(
             raise ConfigError(f'"{one.model}" would be compared with itself. Choose periods that do not overlap.')
     _check("metric", metric, COMPARABLE)
     _check("grain", grain, GRAINS[1:])
-    sides = _named([Side.load(connection, subject) for subject in subjects])
+    sides = _named([Side.load(connection, subject, thin) for subject in subjects])
     chosen = METRICS[metric or ("auc" if all(side.evidence.scored for side in sides) else "balanced_accuracy")]
     pairs = combinations(range(len(sides)), 2)
     verdicts = {(first, second): judge(sides[first], sides[second], chosen) for first, second in pairs}
@@ -99,5 +106,5 @@ def _trend(sides: Sequence[Side], metric: Metric, wanted: str | None) -> Trend:
     fitting: Grain = next((grain for grain, most in _GRAIN_UP_TO_DAYS.items() if longest <= most), "month")
     grain = next((grain for grain in GRAINS if grain == wanted), fitting)
     spans = sorted({sides[0].calendar.window(grain, day).days for side in sides for day in side.labelled_days})
-    values = [side.measure(metric, spans) for side in sides]
+    values = [side.over_time(metric, grain, spans) for side in sides]
     return Trend(grain, np.array([span.start for span in spans], np.int64), np.array(values))

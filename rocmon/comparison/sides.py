@@ -11,10 +11,11 @@ from rocmon.errors import ConfigError, did_you_mean, listing
 from rocmon.metrics.catalog import Metric, measure
 from rocmon.metrics.evidence import Evidence
 from rocmon.metrics.values import Values, public_values
-from rocmon.store.pooling import History
+from rocmon.store.browsing import Shelf
+from rocmon.store.pooling import EXACT_UP_TO, History
 from rocmon.store.reading import Selection, check_names
-from rocmon.store.schema import models
-from rocmon.windows import ALL_TIME, Calendar, Span, date_of, joined
+from rocmon.store.schema import WHOLE, models
+from rocmon.windows import ALL_TIME, Calendar, Grain, Span, date_of, joined
 
 POOLED = (
     "These figures pool all of each side's days, so their gap can differ from the mean over blocks that the "
@@ -46,7 +47,7 @@ class Side:
     """Can only be read while the connection is open."""
 
     @classmethod
-    def load(cls, connection: sa.Connection, subject: Subject) -> "Side":
+    def load(cls, connection: sa.Connection, subject: Subject, thin: bool = False) -> "Side":
         if not (history := History.of(connection, subject.monitor, subject.model)):
             raise ConfigError(f'The monitor "{subject.monitor}" has no model "{subject.model}".')
         rules, members = history.rules, history.ledger.base_windows(subject.days, subject.model)
@@ -61,8 +62,8 @@ class Side:
             members = [member for member in members if member.day < young] or members
         days = extent([member.day for member in members])
         labelled = frozenset(member.day for member in members if member.labels or rules.assumes_negative)
-        exact = not history.is_large(days)
-        pooled = history.pooled([days], exact=exact)
+        exact = not thin and sum(member.n for member in members) <= EXACT_UP_TO
+        pooled = history.added([(member, 0) for member in members], WHOLE, exact=exact)
         assert pooled
         evidence = history.evidence(pooled.tally)
         thresholds = {rules.threshold(subject.model, history.probabilities, member.day) for member in members}
@@ -76,6 +77,18 @@ class Side:
     @property
     def dates(self) -> str:
         return dates(self.days)
+
+    def over_time(self, metric: Metric, grain: Grain, spans: Sequence[Span]) -> Floats:
+        """A metric for each of some windows: as stored where that is all within the days, and else pooled."""
+        ledger, midnight = self.history.ledger, self.calendar.midnight
+        start, end = midnight(self.days.start), midnight(self.days.end)
+        shelf = Shelf(ledger.connection, ledger.monitor, self.subject.model)
+        found = shelf.group_windows(grain, start, end, WHOLE, [WHOLE], [metric.name]).values()
+        stored = {(each.start, each.end): each.numbers[metric.name] for each in found if each.end <= end}
+        values = np.array([stored.get((midnight(span.start), midnight(span.end))) for span in spans], np.float64)
+        missing = np.flatnonzero(np.isnan(values)).tolist()
+        values[missing] = self.measure(metric, [spans[place] for place in missing])
+        return values
 
     def measure(self, metric: Metric, spans: Sequence[Span], only: Collection[int] | None = None) -> Floats:
         """A metric for each of some spans, from all its labelled days there or `only` some."""

@@ -1,8 +1,9 @@
 """Stored tallies, added up over any days."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import sqlalchemy as sa
@@ -21,6 +22,8 @@ from rocmon.windows import GRAINS, Span
 
 EXACT_UP_TO = 5_000_000
 """The most predictions that are pooled exactly."""
+_SMALL_BYTES = 2000
+_remembered = lru_cache(maxsize=4096)(decode)
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,14 @@ class Pooled:
         return Pooled(tally, self.groups[places], [value] * len(places), self.thinned)
 
 
-def pool(rules: Rules, pieces: Sequence[Piece], ready: Sequence[tuple[bytes, int]] = ()) -> Pooled:
+def pool(
+    rules: Rules,
+    pieces: Sequence[Piece],
+    ready: Sequence[tuple[bytes, int]] = (),
+    decoder: Callable[[bytes], tuple[Tally, list[str]]] = decode,
+) -> Pooled:
     """Add up pieces by group, and with them sketches, to which the rules were applied when they were made."""
-    decoded = [decode(data) for data in (*(piece.data for piece in pieces), *(data for data, _ in ready))]
+    decoded = [decoder(data) for data in (*(piece.data for piece in pieces), *(data for data, _ in ready))]
     parts = [tally for tally, _ in decoded[len(pieces) :]]
     if pieces:
         raw = [tally for tally, _ in decoded[: len(pieces)]]
@@ -71,6 +79,11 @@ def pool(rules: Rules, pieces: Sequence[Piece], ready: Sequence[tuple[bytes, int
     ]
     tally = stack(parts).merged(np.array(into), len(places))
     return Pooled(tally, np.array([group for group, _ in places]), [value for _, value in places], bool(ready))
+
+
+def _decode_again(data: bytes) -> tuple[Tally, list[str]]:
+    """Pages add up the same days in several ways, and with many small days most of that is decoding."""
+    return _remembered(data) if len(data) <= _SMALL_BYTES else decode(data)
 
 
 @dataclass(frozen=True)
@@ -101,10 +114,6 @@ class History:
             if window.start in found
         ]
 
-    def is_large(self, span: Span) -> bool:
-        """Whether the days have too many predictions to pool exactly."""
-        return sum(window.n for window in self.ledger.base_windows(span, self.model)) > EXACT_UP_TO
-
     def pooled(self, spans: Sequence[Span], segment: str = WHOLE, *, exact: bool = True) -> Pooled | None:
         """One group for each of some spans that do not overlap, or None if none has rows.
 
@@ -127,7 +136,7 @@ class History:
         """The same for any base windows, each of which comes with its group."""
         members, ready = (members, []) if exact else self._sketched(members, segment)
         pieces = self.pieces(segment, members)
-        return pool(self.rules, pieces, ready) if pieces or ready else None
+        return pool(self.rules, pieces, ready, _decode_again) if pieces or ready else None
 
     def evidence(self, tally: Tally) -> Evidence:
         """Pooled rows, ready for `measure`. Where a missing label will mean negative, none may be missing."""

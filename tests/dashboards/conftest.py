@@ -1,5 +1,4 @@
 import csv
-import functools
 import io
 import threading
 
@@ -108,13 +107,12 @@ def context(browser):
 @pytest.fixture(scope="session")
 def serve():
     """Shows the dashboard of a configuration, always at the same address so that the tab can stay loaded."""
-    shown = []
-    server = make_server("127.0.0.1", 0, lambda environ, start: shown[-1](environ, start), threaded=True)
+    shown = {}
+    server = make_server("127.0.0.1", 0, lambda environ, start: shown["app"](environ, start), threaded=True)
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    application = functools.cache(rocmon.create_app)
 
     def show(config):
-        shown.append(application(config))
+        shown["app"] = rocmon.create_app(config)
         return f"http://127.0.0.1:{server.port}"
 
     yield show

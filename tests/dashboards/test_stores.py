@@ -6,13 +6,15 @@ from urllib.parse import urlencode
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
-from rocmon.dashboards.data import samples
+from rocmon.comparison import sides
+from rocmon.dashboards.data import reader, samples
 from rocmon.dashboards.pages import PAGES
-from rocmon.store import pooling
 from tests.support.alerting import HOSTILE, date, days, falling, morning, watch
-from tests.support.project import BASE, NOW, picked, rows_on
+from tests.support.channels import TOKEN, webhook
+from tests.support.project import BASE, NOW, Project, picked, rows_on
 
 FORMULA = "=1+1"
 
@@ -112,6 +114,21 @@ def test_scores_without_a_threshold_have_curves_and_lead_to_choosing_one(tab, se
     assert tab.page.inner_text(".snippet pre") == "threshold = 650.0"
 
 
+def test_refused_messages_and_failed_passes_show_without_their_secrets(tab, serve, project):
+    with webhook() as hook:
+        hook.status = 503
+        watch(project, notify=[hook.url]).insert(falling()).run(morning(35))
+        assert tab.open(url := serve(project.path), "alerts").rows("firing")[0][-1] == "Retrying"
+        assert "HTTP status 503" in tab.page.content()
+        assert TOKEN not in tab.page.content()
+        hook.status = 200
+        project.run(morning(35) + timedelta(hours=1))
+        assert tab.open(url, "alerts").rows("firing")[0][-1] == "Sent to 1 channel"
+        project.change("ALTER TABLE predictions RENAME score TO prob")
+        project.attempt(morning(35) + timedelta(hours=2))
+    assert 'no column "score"' in tab.click("Service").text
+
+
 def test_empty_store_says_what_to_do_and_results_appear_by_themselves(tab, serve, project):
     url = serve(project.path)
     for path in reversed(PAGES):
@@ -123,21 +140,40 @@ def test_empty_store_says_what_to_do_and_results_appear_by_themselves(tab, serve
         tab.page.locator("#table-models").get_by_text(count, exact=True).wait_for()
 
 
-def test_range_beyond_the_limit_is_marked_and_close_but_a_stored_window_is_exact(tab, serve, project, monkeypatch):
-    for module in samples, pooling:
-        monkeypatch.setattr(module, "EXACT_UP_TO", 5000)
-    random = np.random.default_rng(0)
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """Three days that each have a sketch, and the labels and scores of the first two."""
+    project, random = Project(tmp_path_factory.mktemp("large")), np.random.default_rng(0)
     labels = (random.random((3, 9000)) < 0.3).astype(int)
     scores = 1 / (1 + np.exp(1 - random.normal(labels)))
     for day in range(3):
         project.insert(rows_on(date(day), zip(scores[day].tolist(), labels[day].tolist(), strict=True)))
     project.run()
-    url, auc = serve(project.path), roc_auc_score(labels[:2].ravel(), scores[:2].ravel())
+    return project, labels[:2].ravel(), scores[:2].ravel()
+
+
+@pytest.mark.parametrize("page", ["roc?", f"compare?against_from={date(2)}&"])
+def test_slow_range_is_first_thinned_and_then_exact(tab, serve, large, monkeypatch, page):
+    monkeypatch.setattr(reader, "_QUICK_UP_TO", 5000)
+    project, labels, scores = large
+    tab.open(serve(project.path), "service")
+    with tab.page.expect_response(lambda response: "from=" in (response.request.post_data or "")) as first:
+        tab.open(tab.base, f"{page}from={date(0)}&to={date(1)}")
+    assert "≈" in str(first.value.json())
+    expect(tab.page.locator("main")).not_to_contain_text("≈")
+    assert f"{roc_auc_score(labels, scores):.3f}" in tab.text
+
+
+def test_range_beyond_the_limit_is_marked_and_close_but_a_stored_window_is_exact(tab, serve, large, monkeypatch):
+    for module in samples, sides:
+        monkeypatch.setattr(module, "EXACT_UP_TO", 5000)
+    project, labels, scores = large
+    url, auc = serve(project.path), roc_auc_score(labels, scores)
 
     mark, shown = tab.open(url, f"roc?to={date(1)}").tiles()["AUC"].split()
     assert (mark, float(shown)) == ("≈", pytest.approx(auc, abs=0.001))
     mark, shown = tab.click("Threshold").fill("cutoff", "0.3").tiles()["Sensitivity"].split()
-    caught = (scores[:2][labels[:2] == 1] >= 0.3).mean()
+    caught = (scores[labels == 1] >= 0.3).mean()
     assert (mark, float(shown.rstrip("%")) / 100) == ("≈", pytest.approx(caught, abs=0.001))
     pooled, day = tab.open(url, f"compare?to={date(1)}&from={date(0)}&against_from={date(2)}").rows("sides")[0][1:3]
     assert (pooled[0], day) == ("≈", f"{project.windows()[2]['auc']:.3f}")
