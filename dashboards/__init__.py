@@ -1,7 +1,7 @@
 """The Dash dashboard. It reads only the store.
 
 The address holds all state, and a page is a function of it: `pages` lays out what `data` reads and `figures` draws.
-Those two know nothing of Dash.
+Those two know nothing of Dash. `documents` writes the same layouts as single files.
 """
 
 from typing import TYPE_CHECKING

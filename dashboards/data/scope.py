@@ -63,10 +63,15 @@ class Scope:
         scope = self.model, self.grain, self.days, self.segment, self.value
         return self.reader.cached(self.monitor, (scope, about), compute)
 
+    @property
+    def moments(self) -> tuple[int, int]:
+        """When the dates start and end."""
+        return self.calendar.midnight(self.days.start), self.calendar.midnight(self.days.end)
+
     @cached_property
     def windows(self) -> list[StoredWindow]:
         """Those that overlap the dates, oldest first."""
-        start, end = map(self.calendar.midnight, (self.days.start, self.days.end))
+        start, end = self.moments
         return self.cached(
             "windows", lambda: self.shelf.windows(self.grain, start, end, self.segment, self.value, MOST_WINDOWS)
         )

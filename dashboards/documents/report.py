@@ -127,7 +127,7 @@ def _segments(view: View, whole: Sample) -> Iterator[Component]:
 
 def _alerts(view: View) -> Component:
     scope = view.scope
-    start, end = map(scope.calendar.midnight, (scope.days.start, scope.days.end))
+    start, end = scope.moments
     found = [
         alert
         for alert in reversed(read_alerts(view.reader.connection, monitor=scope.monitor))
@@ -139,7 +139,8 @@ def _alerts(view: View) -> Component:
 
 
 def _revisions(view: View) -> Component:
-    scope = view.scope
+    # A day can be revised while its week is not yet final, so the charts' grain would miss some.
+    scope = replace(view.scope, grain=view.scope.settings.main_grain)
     windows = {window.start: window for window in scope.windows}
 
     def name(revision: Revision) -> Cell:
@@ -155,6 +156,6 @@ def _revisions(view: View) -> Component:
         *trends.revision_columns(scope),
         Column("now", "Now", start, now, True),
     ]
-    found = scope.shelf.revisions(scope.grain, scope.windows[0].start, scope.windows[-1].end)
+    found = scope.shelf.revisions(scope.grain, scope.windows[0].start, scope.moments[1])
     table = Table("revisions", "Revisions", columns, found, f"No final {scope.grain} has been revised.")
     return widgets.card("Revisions", TableView(view, table), about="Changes to windows that were final, newest first.")

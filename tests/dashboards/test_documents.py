@@ -47,7 +47,7 @@ def test_report_keeps_names_as_text_and_lists_exclusions_and_revisions(read, pro
     watch(project.configure(model="model", segments=["region"], label_delay="1h")).insert(rows).run(morning(35))
     project.change("UPDATE predictions SET label = 1 WHERE label IS NULL")
     project.run(morning(35) + timedelta(hours=1))
-    rocmon("report", "-c", project.path, "--grain", "day", "--from", date(30), "-o", path := project.folder / "r.html")
+    rocmon("report", "-c", project.path, "--from", date(30), "-o", path := project.folder / "r.html")
     report = read(path)
     assert report.page.title().startswith(name)
     assert report.page.inner_text("h1") == report.rows("groups-region")[1][0] == report.rows("alerts")[0][1] == name
