@@ -1,9 +1,10 @@
 """Metrics for labels and scores in memory, with no configuration or store."""
 
-import math
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import isfinite
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -88,7 +89,7 @@ def evaluate(
         raise ConfigError("Give both positive and negative, or neither.")
     if predictions is None and scores is None:
         raise ConfigError("Give scores, predictions or both.")
-    if threshold is not None and (predictions is not None or not math.isfinite(threshold)):
+    if threshold is not None and (predictions is not None or not (isinstance(threshold, Real) and isfinite(threshold))):
         raise ConfigError("The threshold must be a finite number, and cannot go with predictions.")
     meanings = (
         USUAL if positive is None else Labels.of(*(np.array(each, object).ravel() for each in (positive, negative)))

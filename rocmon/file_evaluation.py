@@ -15,9 +15,9 @@ from rocmon.evaluation import Evaluation, classify
 from rocmon.labels import NEGATIVE, POSITIVE, UNKNOWN, USUAL, Labels, canonical
 from rocmon.metrics.differences import Difference, delong, p_value
 from rocmon.metrics.tally import REASONS
-from rocmon.pipeline.notes import INVERTED
+from rocmon.pipeline.notes import INVERTED, Examples, rejections
 from rocmon.sources.base import find_column
-from rocmon.sources.columns import Coded, coded, numbers
+from rocmon.sources.columns import Coded, coded, examples, numbers
 from rocmon.sources.files import File
 
 
@@ -54,14 +54,15 @@ class FileEvaluation:
 
 
 def evaluate_file(path: Path, label: str, scores: Sequence[Score], labels: Labels = USUAL) -> FileEvaluation:
-    outcome, *columns = _read(path, label, [score.column for score in scores])
+    (outcome, *columns), decimal_commas = _read(path, label, [score.column for score in scores])
     classes = _classes(coded(outcome), labels)
     models, ranks, warnings = {}, {}, list[str]()
     for score, column in zip(scores, columns, strict=True):
-        name, values = score.column, _numbers(score.column, column)
+        name, values = score.column, _numbers(score.column, column, decimal_commas)
         models[name] = Evaluation.of(classes, values, score.threshold, score.lower_is_positive)
         ranks[name] = -values if score.lower_is_positive else values
-        warnings += (f"{name}: {warning}" for warning in _warnings(name, models[name]))
+        odd = {"label": examples(outcome, classes == UNKNOWN), "score": examples(column, np.isnan(values))}
+        warnings += (f"{name}: {warning}" for warning in _warnings(name, models[name], odd))
     tests = []
     for first, second in combinations(models, 2):
         rows = np.isin(classes, (NEGATIVE, POSITIVE)) & np.isfinite(ranks[first]) & np.isfinite(ranks[second])
@@ -70,7 +71,8 @@ def evaluate_file(path: Path, label: str, scores: Sequence[Score], labels: Label
     return FileEvaluation(models, tests, warnings)
 
 
-def _read(path: Path, label: str, scores: Sequence[str]) -> list[pa.Array]:
+def _read(path: Path, label: str, scores: Sequence[str]) -> tuple[list[pa.Array], bool]:
+    """The columns, and whether the file may have decimal commas."""
     try:
         file = File(path, [label, *scores])
         names = [find_column(name, file.columns, "file", "") for name in (label, *scores)]
@@ -81,7 +83,8 @@ def _read(path: Path, label: str, scores: Sequence[str]) -> list[pa.Array]:
         raise ConfigError(f"Cannot evaluate: {error}") from None
     if not batches:
         raise ConfigError(f"{path} has no rows under its header.")
-    return [pa.chunked_array([batch[name] for batch in batches]).combine_chunks() for name in names]
+    columns = [pa.chunked_array([batch[name] for batch in batches]).combine_chunks() for name in names]
+    return columns, file.decimal_commas
 
 
 def _classes(column: Coded, labels: Labels) -> Array:
@@ -91,9 +94,9 @@ def _classes(column: Coded, labels: Labels) -> Array:
     return classify(column, labels)
 
 
-def _numbers(name: str, column: pa.Array) -> Floats:
+def _numbers(name: str, column: pa.Array, decimal_commas: bool) -> Floats:
     try:
-        values = numbers(column)
+        values = numbers(column, decimal_commas=decimal_commas)
     except SourceError as error:
         raise ConfigError(f'Cannot evaluate "{name}": {error}') from None
     if not np.isfinite(values).any():
@@ -101,11 +104,10 @@ def _numbers(name: str, column: pa.Array) -> Floats:
     return values
 
 
-def _warnings(name: str, model: Evaluation) -> Iterator[str]:
+def _warnings(name: str, model: Evaluation, odd: Examples) -> Iterator[str]:
     evidence, tally = model.evidence, model.evidence.tally
-    for reason, (rows,) in zip(REASONS.values(), tally.rejected, strict=True):
-        if rows:
-            yield f"Rejected {rows:,.0f} row{'s' * int(rows != 1)}: {reason}."
+    if tally.rejected.any():
+        yield rejections(dict(zip(REASONS, tally.rejected[:, 0].tolist(), strict=True)), odd)
     if model.threshold is None:
         yield f"These are not probabilities, so the matrix and its rates need --threshold {name}=VALUE."
     elif len(tally.scores) and not tally.scores[0] <= tally.sign * model.threshold <= tally.scores[-1]:

@@ -73,7 +73,7 @@ def create_ledger() -> None:
         keys("monitor"),
         optional("reading", Text),
         optional("sliceable", Boolean),
-        optional("seen_labels updated_mark", JSON),
+        optional("seen_labels updated_mark examples", JSON),
         optional("settings", Text),
         optional("published_at", MOMENT),
         required("version", BigInteger),
@@ -193,6 +193,7 @@ def create_alerts() -> None:
         optional("resolved_at", MOMENT),
         required("message", Text),
         optional("channels", JSON),
+        required("n_channels", Integer),
     )
     index("rocmon_alerts", "monitor model")
     index("rocmon_alerts", "monitor state")

@@ -11,7 +11,6 @@ State = Literal["firing", "resolved", "withdrawn"]
 
 OF_WINDOWS: tuple[Rule, ...] = ("degraded", "below_floor")
 """The rules that follow from the stored windows, so that the whole history can be judged again."""
-OF_SILENCE: tuple[Rule, ...] = ("no_predictions", "no_labels")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +35,8 @@ class Alert:
     message: str
     channels: tuple[str, ...] = ()
     """The channels that were told that it is firing, and not yet that it is over."""
+    n_channels: int = 0
+    """How many were told, also once it is over."""
 
     @property
     def subject(self) -> tuple[str | None, ...]:
@@ -67,7 +68,8 @@ def reconcile(stored: Iterable[Alert], found: Iterable[Alert], now: int) -> Iter
 
 def _continued(former: Alert, alert: Alert, now: int) -> Alert:
     resolved_at = None if alert.state == "firing" else former.resolved_at or now
-    return replace(alert, id=former.id, raised_at=former.raised_at, resolved_at=resolved_at, channels=former.channels)
+    kept = {name: getattr(former, name) for name in ("id", "raised_at", "channels", "n_channels")}
+    return replace(alert, resolved_at=resolved_at, **kept)
 
 
 def _gone(alert: Alert, now: int) -> Alert:

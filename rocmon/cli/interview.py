@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import typer
 
-from rocmon.config import Settings, urls
+from rocmon.config import urls
 from rocmon.config.loading import parse_config
 from rocmon.config.template import render, source_for_file
 from rocmon.errors import ConfigError, SourceError, listing, printable
 from rocmon.evaluation import Evaluation, classify
 from rocmon.labels import USUAL, Labels, canonical
+from rocmon.pipeline.notes import NO_READABLE_TIME, such_as
 from rocmon.sources.base import find_column
 from rocmon.sources.columns import coded
 from rocmon.sources.database import Server, name_parts
@@ -31,8 +32,10 @@ class Answers:
     time: str | None
     label: str | None
     scores: Sequence[str]
+    prediction: str | None
     model: str | None
-    positive: str | None
+    positive: Sequence[str]
+    negative: Sequence[str]
     threshold: float | None
     time_format: str | None
 
@@ -61,7 +64,7 @@ def write_configuration(source: str, answers: Answers, path: Path, force: bool) 
     except OSError as error:
         raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None
     print(f"Wrote {path}:", *(printable(f"  {key} = {value}") for key, value in keys.items()), sep="\n")
-    if written != source and (variable := re.search(r"\$\{(\w+)", written)):
+    if written != source and (variable := re.search(r"\$\{(ROCMON_\w+)", written)):
         what = "password" if written != f"${{{variable[1]}}}" else "URL"
         print(f"The {what} is not in the file. Set it first: export {variable[1]}=...")
     option = "" if path == Path("rocmon.toml") else f" -c {path}"
@@ -72,9 +75,7 @@ def _table(url: str) -> str:
     with closing(Server(url, TIMEOUT)) as server:
         tables = server.tables()
     if not tables:
-        raise ConfigError(
-            f"{urls.describe(url)} has no table in its default schema. Name one with --table schema.name."
-        )
+        raise ConfigError(f"{urls.describe(url)} has no table that this account can see. Check the address.")
     return _one("Which table has the predictions?", "--table", tables)
 
 
@@ -96,12 +97,12 @@ def _columns(sample: Sample, answers: Answers, source: str) -> dict[str, Any]:
     }
     keys |= _time_format(sample, keys["time"], answers.time_format)
     label = keys["label"] = column("label", answers.label, "Which column says what really happened?", sample.labels())
-    keys |= _classes(sorted(sample.values(label)), answers.positive)
+    keys |= _classes(label, sorted(sample.values(label)), answers)
 
     scores = [find_column(name, names, "source", "score") for name in answers.scores]
     likely, decisions = sample.scores([keys["time"], label]), sample.decisions(label)
-    if not scores and decisions and not any(map(sample.is_like_a_score, likely)):
-        keys["prediction"] = _one("Which column has the model's decision?", "--score", decisions)
+    if answers.prediction or (not scores and decisions and not any(map(sample.is_like_a_score, likely))):
+        keys["prediction"] = column("prediction", answers.prediction, "Which column has the decision?", decisions)
     elif not scores:
         several = likely and all(map(sample.are_probabilities, likely)) and not sample.models([])
         scores = likely if several else [column("score", None, "Which column has the score?", likely)]
@@ -109,7 +110,7 @@ def _columns(sample: Sample, answers: Answers, source: str) -> dict[str, Any]:
         keys["score"] = scores if len(scores) > 1 else scores[0]
     if answers.model or (len(scores) < 2 and (models := sample.models([keys["time"], label, *scores]))):
         keys["model"] = column("model", answers.model, "Which column names the model?", [] if answers.model else models)
-    if scores:
+    if scores and "prediction" not in keys:
         labels = Labels.of(keys.get("positive", ()), keys.get("negative", ()))
         thresholds = {name: _threshold(sample, name, label, labels, answers.threshold) for name in scores}
         keys["threshold"] = thresholds if len(set(thresholds.values())) > 1 else thresholds[scores[0]]
@@ -120,25 +121,27 @@ def _columns(sample: Sample, answers: Answers, source: str) -> dict[str, Any]:
 
 def _time_format(sample: Sample, time: str, given: str | None) -> dict[str, str]:
     try:
-        sample.check_times(Settings(time=time, label="-", score=("-",), time_format=given))
+        readable = sample.readable_times(time, given)
     except SourceError as error:
         if given:
             raise ConfigError(f"--time-format {error}") from None
         return _time_format(sample, time, _ask(f"{error}\nWhich format is it?", "--time-format"))
+    if not readable:
+        examples = such_as(filter(None, sample.columns[time]))
+        raise ConfigError(f"In the rows looked at, {NO_READABLE_TIME.format(time, examples)}")
     return {"time_format": given} if given else {}
 
 
-def _classes(values: Sequence[str], positive: str | None) -> dict[str, list[str]]:
-    if not positive and not USUAL.complaint(values):
+def _classes(label: str, values: Sequence[str], answers: Answers) -> dict[str, list[str]]:
+    if not answers.positive and not USUAL.complaint(values):
         return {}
-    question = "Which label means positive, the thing that the model looks for?"
-    positive = canonical(positive or _ask(f"{question} ({listing(values)})", "--positive"))
-    if len(values) > 1 and positive not in values:
-        raise ConfigError(f'No row has the label "{positive}". The labels are: {listing(values)}.')
-    negative = [value for value in values if value != positive]
-    if len(negative) != 1:
-        negative = [canonical(_ask(f"Which label means negative? ({listing(negative)})", "--label of two values"))]
-    return {"positive": [positive], "negative": negative}
+    question = f'Which value of "{label}" means positive, the thing that the model looks for? ({listing(values)})'
+    positive = list(map(canonical, answers.positive or [_ask(question, "--positive")]))
+    if len(values) > 1 and set(positive).isdisjoint(values):
+        raise ConfigError(f'No row has the label "{positive[0]}". The labels are: {listing(values)}.')
+    others = [value for value in values if value not in positive]
+    negative = answers.negative or [_one(f'Which value of "{label}" means negative?', "--negative", others)]
+    return {"positive": positive, "negative": list(map(canonical, negative))}
 
 
 def _threshold(sample: Sample, score: str, label: str, labels: Labels, given: float | None) -> float:

@@ -12,8 +12,8 @@ from rocmon.config.values import Duration, Lowercase, Name, Section, Several, Zo
 from rocmon.labels import Labels
 from rocmon.windows import GRAINS, Calendar, Grain, Weekday
 
-TIME_KEYS = {"time", "source_timezone", "time_format"}
-_READING_KEYS = TIME_KEYS | {
+_TIME_KEYS = {"time", "source_timezone", "time_format"}
+_READING_KEYS = _TIME_KEYS | {
     *("table", "query", "label", "score", "model", "prediction", "positive", "negative"),
     *("timezone", "segments", "id", "score_digits"),
 }
@@ -101,6 +101,10 @@ class Settings(Section):
     def publishing(self) -> str:
         """Changes whenever the same tallies would give other metrics."""
         return self._fingerprint(_PUBLISHING_KEYS, bool(self.score))
+
+    def has_times_of(self, other: "Settings") -> bool:
+        """Whether each row has the same moment under both."""
+        return all(getattr(self, key) == getattr(other, key) for key in _TIME_KEYS)
 
     def as_json(self) -> str:
         return self.model_dump_json(include=set(Settings.model_fields), exclude_defaults=True, by_alias=True)

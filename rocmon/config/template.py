@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 from sqlalchemy import make_url
 
-from rocmon.config.urls import SECRET_PARAMETER, is_url
+from rocmon.config.urls import SECRET_PARAMETER, is_url, without_secrets
 
 PASSWORD_VARIABLE = "ROCMON_SOURCE_PASSWORD"
 
@@ -46,7 +46,7 @@ def source_for_file(given: str, resolved: str, config: Path) -> str:
         return Path(os.path.relpath(Path(path).resolve(), folder) if within else Path(path).resolve()).as_posix()
 
     if "${" in given:
-        return given
+        return without_secrets(given, f"${{{PASSWORD_VARIABLE}}}")
     if not is_url(resolved):
         return relative(resolved)
     url = make_url(resolved)

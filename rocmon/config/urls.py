@@ -36,6 +36,16 @@ def expand(text: str) -> str:
     return _VARIABLE.sub(value, _PASSWORD.sub(password, text, count=1))
 
 
+def without_secrets(text: str, placeholder: str) -> str:
+    """A URL that has variables, with a placeholder for each password that is written out."""
+
+    def hidden(match: re.Match[str]) -> str:
+        return match[0] if _VARIABLE.fullmatch(match[2]) else match[1] + placeholder
+
+    parameter = re.compile(rf"([?&]\w*(?:{SECRET_PARAMETER.pattern})\w*=)([^&]*)", re.IGNORECASE)
+    return parameter.sub(hidden, _PASSWORD.sub(hidden, text, count=1))
+
+
 def is_url(location: str) -> bool:
     return "://" in location
 

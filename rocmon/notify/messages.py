@@ -36,7 +36,8 @@ def announce(
         for digest in digests:
             if (digest in alert.channels) != should_know:
                 news[digest, alert.model].append(alert)
-        told.append(replace(alert, channels=tuple(digests) if should_know else ()))
+        channels = tuple(digests) if should_know else ()
+        told.append(replace(alert, channels=channels, n_channels=max(alert.n_channels, len(channels))))
         if should_know:
             going_on[alert.model].append(alert)
     return told, [_message(config, name, digest, found, going_on[model]) for (digest, model), found in news.items()]

@@ -42,8 +42,7 @@ def degraded(monitor: Monitor, episode: Episode, predecessor: str | None, shifts
     if episode.fall_from_prevalence is not None:
         share = f"{episode.fall_from_prevalence / (episode.baseline - episode.value):.0%}"
         text += f" Lower prevalence explains {'none' if share == '0%' else share} of the fall."
-    worst = sorted(shifts.items(), key=lambda item: -item[1].sure_fall)[:_CULPRITS_NAMED]
-    if falls := [f"{name} ({_from_to(shift)})" for name, shift in worst if shift.sure_fall]:
+    if falls := [f"{name} ({_from_to(shift)})" for name, shift in shifts.items()][:_CULPRITS_NAMED]:
         text += f" It fell most for {', '.join(falls)}."
     return text
 

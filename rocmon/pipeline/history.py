@@ -1,7 +1,7 @@
 """Which differences between the source and the store are corrections to follow, and which are losses."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
@@ -71,7 +71,22 @@ class _Period:
     def heirs(self, model: str) -> list[str]:
         """Models new to the period that have only rows which this one lost."""
         newcomers = [name for name, pair in self.pairs.items() if not pair.stored]
+        if not newcomers or not self.loss(model).moved:
+            return []
         return [name for name in newcomers if came_from(self._differences[name], self._differences[model])]
+
+    def entangled(self, held: Collection[str]) -> set[str]:
+        """The models that must stay as they are while these do, or rows would count twice or not at all."""
+        heirs = {heir for model in held for heir in self.heirs(model)}
+        others = {name: _total(pair.fresh, "n") for name, pair in self.pairs.items() if not pair.stored}
+        if not held or others.keys() <= heirs:
+            return {*held, *heirs}
+        # As when the column of models is swapped for another: each newcomer has rows of several former models.
+        moved = {name: self._losses[name].moved for name in self._differences if self.pairs[name].stored}
+        gained = sum(n for name, n in others.items() if name not in heirs)
+        if sum(n for name, n in moved.items() if name not in held) < gained <= sum(moved.values()):
+            return {*held, *others, *(name for name in moved if moved[name])}
+        return {*held, *heirs}
 
     @cached_property
     def _differences(self) -> dict[str, Difference]:
@@ -84,7 +99,8 @@ class _Period:
 
     @cached_property
     def _losses(self) -> dict[str, Loss]:
-        return losses(self._differences)
+        was_held = any(window.held for name in self._differences for window in self.pairs[name].stored)
+        return losses(self._differences, was_held)
 
 
 def reconcile(
@@ -102,15 +118,17 @@ def reconcile(
     # Windows from before an edit may be hours where the fresh ones are days, so whole days are compared.
     edited_days = {window.day for window in stored if window.reading != reading}
     left_out: set[tuple[str, int]] = set()
-    for period in _periods(stored, fresh, lambda w: w.day if w.day in edited_days else None, witness).values():
-        for model, pair in period.pairs.items():
-            if not pair.stored or pair.stored[0].reading == reading:
-                continue
-            if _edit_applies(model, period, witness):
-                changes.removed += pair.stored
-            else:
+    for day, period in _periods(stored, fresh, lambda w: w.day if w.day in edited_days else None, witness).items():
+        edited = {
+            name: pair for name, pair in period.pairs.items() if pair.stored and pair.stored[0].reading != reading
+        }
+        kept = period.entangled([model for model in edited if not _edit_applies(model, period, witness)])
+        for model, pair in edited.items():
+            if model in kept:
                 changes.amended += [replace(window, held=True) for window in pair.stored if not window.held]
-                left_out.update((name, pair.stored[0].day) for name in (model, *period.heirs(model)))
+            else:
+                changes.removed += pair.stored
+        left_out.update((model, day) for model in kept if model in edited or not period.pairs[model].stored)
 
     current = [window for window in stored if window.reading == reading]
     fresh = [window for window in fresh if (window.model, window.day) not in left_out]
@@ -131,7 +149,7 @@ def _follow(period: _Period, witness: Witness, changes: Changes) -> None:
         loss = period.loss(model) if pair.has_shrunk or pair.starts_later else Loss()
         if _is_lost(pair, loss, witness):
             changes.amended += [replace(old, held=True)] * (not old.held)
-            counted_already.update(period.heirs(model) if loss.moved else ())
+            counted_already.update(period.heirs(model))
         elif pair.fresh:
             (new,) = pair.fresh
             most_scores = max(old.most_scores - loss.moved, new.scores)
@@ -146,24 +164,27 @@ def _follow(period: _Period, witness: Witness, changes: Changes) -> None:
 
 def _is_lost(pair: _Pair, loss: Loss, witness: Witness) -> bool:
     """Whether the source has lost much of a window, or a purge has begun to eat into it."""
-    return pair.has_lost_too_much(loss) or bool(loss.gone and pair.starts_later and witness.is_oldest(pair.stored[0]))
+    # A few rows that are long outnumbered, such as a new model's test rows, must not freeze its first day.
+    is_eaten = loss.gone and pair.starts_later and _total(pair.stored, "n") > TOLERATED_LOSS * _total(pair.fresh, "n")
+    return pair.has_lost_too_much(loss) or bool(is_eaten and witness.is_oldest(pair.stored[0]))
 
 
 def _edit_applies(model: str, period: _Period, witness: Witness) -> bool:
     """Whether a day that was stored under other settings gives way to what the source has now."""
     pair = period.pairs[model]
     old = pair.stored[0]
-    if not pair.has_shrunk and not pair.starts_later:
+    is_complete, was_held = not pair.has_shrunk and not pair.starts_later, any(each.held for each in pair.stored)
+    if is_complete and not was_held and _total(pair.fresh, "n") == _total(pair.stored, "n"):
         return True
     if not pair.fresh:
         if not period.loss(model).gone and not pair.has_lost_too_much(period.loss(model)):
             return True
         if not witness.is_retimed(old):
             return False
-    # Fewer rows may be just what the edit is meant to give. The former settings show whether any are missing.
+    # Fewer rows, or more, may be just what the edit is meant to give. The former settings show whether any are missing.
     before = witness.read_as_before(old)
     if before is None:
-        return not any(window.held for window in pair.stored) and not _is_lost(pair, period.loss(model), witness)
+        return is_complete or not (was_held or _is_lost(pair, period.loss(model), witness))
     changes = Changes()
     released = [replace(window, held=False) for window in pair.stored]
     for each in _periods(released, before, lambda window: window.start, witness).values():
@@ -174,10 +195,10 @@ def _edit_applies(model: str, period: _Period, witness: Witness) -> bool:
 def _periods(
     stored: Iterable[BaseWindow],
     fresh: Iterable[BaseWindow],
-    key: Callable[[BaseWindow], Hashable | None],
+    key: Callable[[BaseWindow], int | None],
     witness: Witness,
-) -> dict[Hashable, _Period]:
-    periods: dict[Hashable, _Period] = defaultdict(lambda: _Period(witness))
+) -> dict[int, _Period]:
+    periods: dict[int, _Period] = defaultdict(lambda: _Period(witness))
     for side, windows in ("stored", stored), ("fresh", fresh):
         for window in sorted(windows, key=lambda window: window.start):
             if (place := key(window)) is not None:

@@ -1,6 +1,6 @@
 """Deciding what each row is: its base window, its segments, its class or why it is rejected."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from rocmon.metrics.grid import snap
 from rocmon.metrics.tally import BAD_PREDICTION, BAD_SCORE
 from rocmon.pipeline.rows import Rows
 from rocmon.sources.base import ID, LABEL, MODEL, PREDICTION, TIME, WEIGHT, Chunk, Role, Source
-from rocmon.sources.columns import Coded, as_arrow, coded, name_of, numbers
+from rocmon.sources.columns import Coded, Column, as_arrow, coded, examples, name_of, numbers
 from rocmon.windows import QUARTER_HOUR, Span
 
 _LATEST = np.iinfo(np.int64).max
@@ -68,6 +68,9 @@ class Interpreter:
         """By cell, the moment of its earliest row."""
         self.undated: Counter[int] = Counter()
         self.labels: set[str] = set()
+        self.sortable = True
+        self.examples: dict[str, set[str]] = defaultdict(set)
+        """Of values that could not be read, by the key of their column."""
 
     def days_of_cells(self) -> Ints:
         return np.array([cell.day for cell in self.cells], np.int64)
@@ -76,6 +79,7 @@ class Interpreter:
         """One lot for each score column."""
         settings, columns = self._settings, chunk.columns
         moments = self._source.clock.read(columns[TIME])
+        self.sortable &= moments.sortable
         if self._source.sliceable and not moments.sortable:
             raise UnsortedTimesError
         weights = numbers(columns[WEIGHT]).astype(np.int64) if WEIGHT in columns else None
@@ -114,7 +118,7 @@ class Interpreter:
             name = settings.score[role.place] if role and len(settings.score) > 1 else self._monitor
             models = self._models.of(column(MODEL)) if MODEL in columns else np.int16(self._models.place(name))
             cells = by_row(self._cells(models, days[groups], starts[groups], moments.seconds[groups]))
-            found = self._binned(numbers(columns[role])[chosen]) if role else np.zeros(len(cells))
+            found = self._scores(columns[role], chosen) if role else np.zeros(len(cells))
             finite = np.isfinite(found)
             judged = outcomes if finite.all() else np.where(finite, outcomes, np.uint8(BAD_SCORE))
             lots.append(
@@ -131,13 +135,17 @@ class Interpreter:
         owners, places = factorize(self._source.clock.owners(chunk.columns[TIME], unreadable))
         counts = np.bincount(places, None if sizes is None else sizes[unreadable])
         self.undated.update(dict(zip(owners.tolist(), map(int, counts), strict=True)))
+        if not self._source.clock.kind.is_time:
+            self.examples["time"] |= examples(chunk.columns[TIME], unreadable)
 
     def _classes(self, column: Coded) -> Array:
         self.labels.update(map(canonical, column.values))
         if len(self.labels) > limits.LABEL_VALUES:
             problem = f'"{self._settings.label}" has over {limits.LABEL_VALUES:,} values, such as '
             raise SourceError(f"{problem}{listing(sorted(self.labels)[:3])}. Use a column of outcomes.", "label")
-        return column.mapped(self._settings.labels.classify)
+        classify = self._settings.labels.classify
+        self.examples["label"].update(name_of(value) for value in column.values if classify(value) == UNKNOWN)
+        return column.mapped(classify)
 
     def _decisions(self, column: Coded) -> Array:
         classify = self._settings.labels.classify_decision
@@ -149,11 +157,14 @@ class Interpreter:
             )
         return column.mapped(classify)
 
-    def _binned(self, scores: Array) -> Array:
-        """Changes nothing where the database did the binning."""
-        if self._settings.score_digits is None:
+    def _scores(self, column: Column, chosen: Array | slice) -> Array:
+        scores = numbers(column, decimal_commas=self._source.decimal_commas)
+        self.examples["score"] |= examples(column, np.isnan(scores))
+        scores = scores[chosen]
+        if (digits := self._settings.score_digits) is None:
             return scores
-        scale, sign = 10.0**self._settings.score_digits, -1 if self._settings.lower_is_positive else 1
+        # This changes nothing where the database did the binning.
+        scale, sign = 10.0**digits, -1 if self._settings.lower_is_positive else 1
         with np.errstate(invalid="ignore", over="ignore"):
             binned: Array = sign * snap(sign * scores, scale) / scale
         return binned

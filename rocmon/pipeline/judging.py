@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from rocmon.alerts.alert import Alert, Rule
 from rocmon.alerts.baseline import Period
-from rocmon.alerts.culprits import Shift, mean_during
+from rocmon.alerts.culprits import Shift, excess_falls, mean_during
 from rocmon.alerts.detector import Episode, Health, Verdict, below_floor, degradation, readiness
 from rocmon.alerts.readings import Watchable
 from rocmon.alerts.series import Series
@@ -133,14 +133,18 @@ class Judge:
         return Period(self._calendar.midnight(days.start), self._calendar.midnight(days.end))
 
     def _shifts(self, model: str, reference: str, verdict: Verdict, episode: Episode) -> dict[str, Shift]:
-        """How each segment value fared in an episode of the whole model."""
-        during, shifts = Period(episode.began.start, episode.raised.start + 1), {}
-        for part in self._segments(model):
-            if verdict.baseline and (former := self._series(reference, part.segment).get(part.value)):
-                before = mean_during(former, episode.metric, verdict.baseline.period)
-                after = mean_during(self._series(model, part.segment)[part.value], episode.metric, during)
-                shifts[wording.segment(part.segment, part.value)] = Shift(before, after)
-        return shifts
+        """The segment values that stand out in an episode of the whole model, worst first."""
+        metric, during, found = episode.metric, Period(episode.began.start, episode.raised.start + 1), []
+        for segment in self._monitor.segments:
+            former = self._series(reference, segment)
+            shifts = {
+                value: Shift(mean_during(former[value], metric, baseline.period), mean_during(own, metric, during))
+                for value, own in self._series(model, segment).items()
+                if (baseline := verdict.baseline) and value in former
+            }
+            excess = excess_falls(shifts)
+            found += [(excess[value], wording.segment(segment, value), shifts[value]) for value in excess]
+        return {name: shift for _, name, shift in sorted(found, key=lambda each: -each[0])}
 
     def _alert(self, rule: Rule, case: Case, part: _Part, era: _Era, episode: Episode, text: str) -> Alert:
         starts = era.series.window_start

@@ -1,6 +1,6 @@
 """What a person should know about a monitor's data before trusting its numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from rocmon.config import Monitor
 from rocmon.config.thresholds import DEFAULT
 from rocmon.errors import did_you_mean
-from rocmon.metrics.catalog import REJECTIONS
+from rocmon.metrics.tally import REASONS
 from rocmon.store.ledger import Ledger
 from rocmon.store.reading import IS_WHOLE
 from rocmon.store.schema import base_windows, windows
@@ -19,14 +19,22 @@ INVERTED = (
     "The AUC is {:.2f}, below chance, so something may be inverted: check which label is positive, "
     "and lower_is_positive."
 )
+NO_READABLE_TIME = (
+    'no row has a readable time in "{}"{}. Check the column, or give its time_format, such as "%d/%m/%Y %H:%M". '
+    "In a spreadsheet, format the column as dates."
+)
 _LABEL_BIAS = 0.5
 _LABELS_TO_TELL = 10
+_ROWS_TO_TELL = 100
+
+Examples = Mapping[str, Collection[str]]
+"""Of values that could not be read, by the key of their column."""
 
 
 @dataclass(frozen=True)
 class Note:
     kind: str
-    """One of undated, rejected, held, no_threshold, unused_threshold, inverted, label_bias and no_rows."""
+    """Such as rejected or held. A model has at most one note of a kind."""
     text: str
     model: str | None = None
 
@@ -35,11 +43,14 @@ class Note:
 
 
 def gather(ledger: Ledger, monitor: Monitor) -> list[Note]:
-    totals = _totals(ledger, monitor)
-    notes = [note for row in totals for note in _about_model(row, monitor)]
+    totals, examples = _totals(ledger, monitor), ledger.state().examples or {}
+    notes = [note for row in totals for note in _about_model(row, monitor, examples)]
     notes += _held(ledger)
     if undated := sum(stretch.n_undated for stretch in ledger.stretches()):
-        notes.append(Note("undated", f'Left out {_rows(undated)} without a readable time in "{monitor.time}".'))
+        text = (
+            f'Left out {_rows(undated)} without a readable time in "{monitor.time}"{such_as(examples.get("time", ()))}.'
+        )
+        notes.append(Note("undated", text))
     if not totals:
         return [*notes, Note("no_rows", "The source has no rows yet.")]
     models = [row.model for row in totals]
@@ -49,13 +60,28 @@ def gather(ledger: Ledger, monitor: Monitor) -> list[Note]:
     ]
 
 
+def rejections(counts: Mapping[str, float], examples: Examples) -> str:
+    """A sentence on how many rows were rejected for each reason."""
+    parts = (f"{_rows(n)}: {REASONS[key]}{such_as(examples.get(key, ()))}" for key, n in counts.items() if n)
+    return f"Rejected {'; '.join(parts)}."
+
+
+def such_as(values: Iterable[str]) -> str:
+    quoted = [f'"{value}"' for value in few(values)]
+    return f", such as {' or '.join(quoted)}" if quoted else ""
+
+
+def few(values: Iterable[str]) -> list[str]:
+    return sorted({value[:40] for value in values})[:3]
+
+
 def _totals(ledger: Ledger, monitor: Monitor) -> list[Any]:
     column, total = windows.c, sa.func.sum
 
     def ended(count: Any) -> Any:
         return total(sa.case((column.status != "open", count)))
 
-    sums = {name: total(column[name]) for name in REJECTIONS} | {
+    sums = {key: total(column[f"rejected_{key}"]) for key in REASONS} | {
         "undecided": total(sa.case((column.tp.is_(None), 1), else_=0)),
         "weighted_auc": total(column.auc * column.n_labelled),
         "auc_weight": total(sa.case((column.auc.is_not(None), column.n_labelled))),
@@ -69,12 +95,17 @@ def _totals(ledger: Ledger, monitor: Monitor) -> list[Any]:
     return list(ledger.connection.execute(query.group_by(column.model).order_by(column.model)))
 
 
-def _about_model(row: Any, monitor: Monitor) -> Iterator[Note]:
-    if reasons := [f"{_rows(count)}: {words}" for name, words in REJECTIONS.items() if (count := getattr(row, name))]:
-        yield Note("rejected", f"Rejected {'; '.join(reasons)}.", row.model)
+def _about_model(row: Any, monitor: Monitor, examples: Examples) -> Iterator[Note]:
+    if any((rejected := {key: getattr(row, key) for key in REASONS}).values()):
+        yield Note("rejected", rejections(rejected, examples), row.model)
     if row.undecided and not monitor.prediction:
         text = "The scores are not probabilities, so there is no confusion matrix until you set a threshold."
         yield Note("no_threshold", text, row.model)
+    if monitor.threshold and row.flagged + row.others >= _ROWS_TO_TELL and not (row.flagged and row.others):
+        text = (
+            f"The threshold flags {'every' if row.flagged else 'no'} row. Check that it is on the scale of the scores."
+        )
+        yield Note("odd_threshold", text, row.model)
     if row.weighted_auc < row.auc_weight / 2:
         yield Note("inverted", INVERTED.format(row.weighted_auc / row.auc_weight), row.model)
     expected = row.flagged * row.other_labels / row.others if row.others else 0
@@ -97,7 +128,8 @@ def _held(ledger: Ledger) -> Iterator[Note]:
         yield Note(
             "held",
             f"The source lost rows or labels of {count:,} window{'s' * (count > 1)} {when}, so the stored values "
-            "are held. If it is right, run `rocmon recompute`.",
+            "are held. After a purge, that needs no action. If it was to correct them, run `rocmon recompute` with "
+            "--from and --to.",
             model,
         )
 

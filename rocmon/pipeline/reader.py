@@ -15,6 +15,7 @@ from rocmon.metrics.tally import BAD_SCORE, CLASSES, Tally, tally_rows
 from rocmon.parallel import in_parallel
 from rocmon.pipeline.copies import without_copies
 from rocmon.pipeline.interpret import Interpreter
+from rocmon.pipeline.notes import Examples
 from rocmon.pipeline.plan import Batch
 from rocmon.pipeline.rows import Pile, Rows
 from rocmon.sources.base import Source
@@ -34,6 +35,8 @@ class Reading:
     """How many of the source's rows each day has."""
     undated: Mapping[int, int]
     """How many rows without a readable time are counted with each day."""
+    examples: Examples
+    sortable: bool
 
 
 @dataclass(frozen=True)
@@ -78,14 +81,13 @@ class Reader:
 
     def _count(self, part: _Part) -> Reading:
         undated = {day: n for day, n in part.interpreter.undated.items() if any(day in span for span in part.spans)}
-        if part.rows is None:
-            return Reading(part.spans, [], {}, undated)
-        windows = list(self._base_windows(part.rows, part.interpreter))
+        windows = [] if part.rows is None else list(self._base_windows(part.rows, part.interpreter))
         dated: Counter[int] = Counter()
         for window in windows:
             dated[window.day] += window.n
         models_in_a_row = max(len(self.settings.score), 1)
-        return Reading(part.spans, windows, {day: n // models_in_a_row for day, n in dated.items()}, undated)
+        rows = {day: n // models_in_a_row for day, n in dated.items()}
+        return Reading(part.spans, windows, rows, undated, part.interpreter.examples, part.interpreter.sortable)
 
     def _base_windows(self, rows: Rows, interpreter: Interpreter) -> Iterator[BaseWindow]:
         settings = self.settings

@@ -1,15 +1,16 @@
 """The first half of a pass: bring a monitor's tallies in line with its source, batch by batch."""
 
 import time
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
-from rocmon.config import Monitor
+from rocmon.config import Monitor, Settings
 from rocmon.errors import SourceError
 from rocmon.pipeline import plan
-from rocmon.pipeline.history import reconcile
+from rocmon.pipeline.history import TOLERATED_LOSS, reconcile
 from rocmon.pipeline.interpret import UnsortedTimesError
+from rocmon.pipeline.notes import NO_READABLE_TIME, few, such_as
 from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.reader import Reader, Reading
 from rocmon.pipeline.witness import SourceWitness
@@ -39,58 +40,84 @@ class Sync:
     def run(self) -> None:
         state = self.ledger.state()
         edited = state.reading != self.monitor.reading
-        with closing(open_source(self.monitor, edited or bool(self.trusted) or state.sliceable)) as source:
+        with closing(open_source(self.monitor, edited or state.sliceable)) as source:
             if edited:
-                self._adopt(state.reading)
-            try:
-                self._read(source)
-            except UnsortedTimesError:
-                self.ledger.note(sliceable=False)
-                with closing(open_source(self.monitor, sliceable=False)) as whole:
-                    self._read(whole)
-            else:
-                if self.trusted == ALL_TIME:
-                    self.ledger.note(sliceable=source.sliceable)
+                self._adopt(self.ledger.settings_of(state.reading) if state.reading else self.monitor, source)
+            self._in_slices_or_whole(self._read, source)
 
-    def _adopt(self, former_reading: str | None) -> None:
-        former = self.ledger.settings_of(former_reading) if former_reading else self.monitor
-        new_calendar = former.timezone != self.monitor.timezone
-        if new_calendar and self.trusted != ALL_TIME:
-            try:
-                replace(self, monitor=self.monitor.under(former), everything=True).run()
-            except SourceError:  # Other keys changed too, and the former ones no longer fit the source.
-                replace(self, monitor=self.monitor.under(self.monitor, timezone=former.timezone), everything=True).run()
-            if held := [window for window in self.ledger.base_windows(ALL_TIME) if window.held]:
-                raise SourceError(
-                    f"the source no longer has the rows of {len(held):,} stored windows, up to "
-                    f'{date_of(held[-1].day)}, so they cannot be cut anew. Keep timezone = "{former.timezone}" '
-                    "and give the new one a monitor of its own, or give those windows up with `rocmon recompute`.",
-                    "timezone",
-                )
+    def _in_slices_or_whole(self, work: Callable[[Source], None], source: Source) -> None:
+        try:
+            work(source)
+        except UnsortedTimesError:
+            with closing(open_source(self.monitor, sliceable=False)) as whole:
+                work(whole)
+
+    def _adopt(self, former: Settings, source: Source) -> None:
+        """An edit that puts rows on other days takes the place of stored tallies, so it must prove itself first."""
+        monitor, new_calendar = self.monitor, former.timezone != self.monitor.timezone
+        if self.trusted != ALL_TIME and (new_calendar or not monitor.has_times_of(former)):
+            self._in_slices_or_whole(self._try_times, source)
+        if self.trusted != ALL_TIME and new_calendar:
+            with suppress(SourceError):  # The former settings may no longer fit the source.
+                replace(self, monitor=monitor.under(former), everything=True).run()
+            self._refuse_if_held(former)
+            replace(self, monitor=monitor.under(monitor, timezone=former.timezone), everything=True).run()
+            self._refuse_if_held(former)
         with transaction(self.ledger.connection):
             if new_calendar:
                 self.ledger.discard_tallies()
-            self.ledger.adopt(self.monitor)
+            self.ledger.adopt(monitor)
+
+    def _try_times(self, source: Source) -> None:
+        """Read everything, and save nothing."""
+        dated, undated, examples = 0, 0, set[str]()
+        reader = Reader(self.ledger.monitor, self.monitor, source, self.ledger.state().seen_labels or ())
+        for reading in self._readings(reader, [Stretch(ALL_TIME)], set()):
+            dated, undated = dated + sum(reading.dated.values()), undated + sum(reading.undated.values())
+            examples.update(few(reading.examples.get("time", ())))
+        lost = undated - sum(stretch.n_undated for stretch in self.ledger.stretches())
+        if lost > TOLERATED_LOSS * (dated + lost):
+            raise SourceError(
+                f"after this edit, {lost:,} more rows would have no readable time{such_as(examples)}. Nothing was "
+                "changed. Check time and time_format, or if they are right, run `rocmon recompute`.",
+                "time",
+            )
+
+    def _refuse_if_held(self, former: Settings) -> None:
+        if held := [window for window in self.ledger.base_windows(ALL_TIME) if window.held]:
+            raise SourceError(
+                f"the source no longer has the rows of {len(held):,} stored windows, up to "
+                f'{date_of(held[-1].day)}, so they cannot be cut anew. Keep timezone = "{former.timezone}" '
+                "and give the new one a monitor of its own, or give those windows up with `rocmon recompute`.",
+                "timezone",
+            )
 
     def _read(self, source: Source) -> None:
         state, monitor = self.ledger.state(), self.monitor
-        changed, mark = source.updated_days(state.updated_mark)
-        batches = self._plan(source, changed)
-        self.progress.begin("Reading", sum(batch.expected_rows for batch in batches))
+        changed, mark = source.updated_days(state.updated_mark, self.now)
         reader = Reader(self.ledger.monitor, monitor, source, state.seen_labels or ())
-        witness = SourceWitness(monitor, reader, self.ledger)
-        for reading in reader.read(batches):
+        witness, sortable, examples = SourceWitness(monitor, reader, self.ledger), True, dict[str, list[str]]()
+        for reading in self._readings(reader, self.ledger.stretches(), changed):
             self._save(reading, witness)
-            self.progress.read(sum(reading.dated.values()) + sum(reading.undated.values()))
-        self.ledger.note(updated_mark=mark, seen_labels=sorted(reader.seen_labels))
+            sortable &= reading.sortable
+            examples |= {key: few([*examples.get(key, ()), *found]) for key, found in reading.examples.items() if found}
+        examples = (state.examples or {}) | examples
+        self.ledger.note(
+            seen_labels=sorted(reader.seen_labels), examples=examples, sliceable=sortable, updated_mark=mark
+        )
         stretches = self.ledger.stretches()
         if any(each.n_undated for each in stretches) and not any(each.n for each in stretches):
-            raise SourceError(
-                f'no row has a readable time in "{monitor.time}". Check the column, or give its time_format.', "time"
-            )
+            raise SourceError(NO_READABLE_TIME.format(monitor.time, such_as(examples.get("time", ()))), "time")
 
-    def _plan(self, source: Source, changed: set[int]) -> Sequence[plan.Batch]:
-        rules, known = Rules(self.monitor, self.now), self.ledger.stretches()
+    def _readings(self, reader: Reader, known: Sequence[Stretch], changed: set[int]) -> Iterator[Reading]:
+        batches = self._plan(reader.source, known, changed)
+        self.progress.begin("Reading", sum(batch.expected_rows for batch in batches))
+        for reading in reader.read(batches):
+            yield reading
+            self.progress.read(sum(reading.dated.values()) + sum(reading.undated.values()))
+
+    def _plan(self, source: Source, known: Sequence[Stretch], changed: set[int]) -> Sequence[plan.Batch]:
+        rules = Rules(self.monitor, self.now)
         if not source.sliceable:
             # Not knowing the size, expect it to be large.
             return [plan.Batch([ALL_TIME], sum(each.n for each in known) or plan.BATCH_ROWS)]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from rocmon.config import Monitor
-from rocmon.config.settings import TIME_KEYS
 from rocmon.errors import SourceError
 from rocmon.metrics.tally import Tally
 from rocmon.pipeline.history import TOLERATED_LOSS
@@ -63,8 +62,7 @@ class SourceWitness:
         return None if found is None else [each for each in found if each.day == window.day]
 
     def is_retimed(self, window: BaseWindow) -> bool:
-        former = self._ledger.settings_of(window.reading)
-        return any(getattr(former, key) != getattr(self._monitor, key) for key in TIME_KEYS)
+        return not self._monitor.has_times_of(self._ledger.settings_of(window.reading))
 
     def _remember(self, reading: Reading) -> None:
         self._spans_read += reading.spans

@@ -48,6 +48,8 @@ class Source(ABC):
     clock: Clock
     sliceable = False
     """Whether some days can be read without reading all. If not, any read gives every row."""
+    decimal_commas = False
+    """Whether numbers in text may be written with them."""
 
     @abstractmethod
     def read(self, spans: Sequence[Span], expected_rows: int) -> Iterator[Chunk]:
@@ -61,7 +63,7 @@ class Source(ABC):
         """Roughly which days of a span have rows, and how many rows, if that can be told cheaply."""
         return None
 
-    def updated_days(self, mark: Any) -> tuple[set[int], Any]:
+    def updated_days(self, mark: Any, now: int) -> tuple[set[int], Any]:
         """The days with rows that `updated_at` shows to have changed since a mark, and the next mark."""
         return set(), None
 

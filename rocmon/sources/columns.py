@@ -5,6 +5,7 @@ pass. The usual paths here avoid that.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 from unicodedata import normalize
@@ -12,13 +13,15 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 
-from rocmon.arrays import Array, Floats, factorize
+from rocmon.arrays import Array, Floats, Mask, factorize
 from rocmon.errors import SourceError
+from rocmon.labels import UNLABELLED, USUAL
 
 Column: TypeAlias = Any
 """A sequence of Python values, a numpy array or an Arrow array."""
 
 NONE = "(none)"
+_ROWS_FOR_EXAMPLES = 200
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -71,26 +74,37 @@ def name_of(value: object) -> str:
     return {"": NONE, "\x00": "0", "\x01": "1"}.get(text) or normalize("NFC", text.replace("\x00", "\ufffd"))
 
 
-def numbers(column: Column, key: str = "score") -> Floats:
-    """A column as doubles, with NaN for whatever is not a number."""
+def numbers(column: Column, key: str = "score", decimal_commas: bool = False) -> Floats:
+    """A column as doubles, with NaN for whatever is not a number.
+
+    Where other columns may have `decimal_commas`, the point in 1.712 may mark thousands.
+    """
     if not isinstance(column, pa.Array) and not any(isinstance(value, str) for value in _first(column)):
         return np.asarray(column, np.float64)
     array = as_arrow(column)
     if pa.types.is_decimal(array.type):
         array = array.cast(pa.string())  # Only the way through text gives the nearest double.
     try:
-        return as_numpy(array.cast(pa.float64(), safe=False))
-    except pa.ArrowInvalid:
-        return _typed_numbers(array.cast(pa.string()), key)
+        with suppress(pa.ArrowInvalid):
+            if not decimal_commas:
+                return as_numpy(array.cast(pa.float64(), safe=False))
+        return _typed_numbers(array.cast(pa.string()), key, decimal_commas)
     except pa.ArrowNotImplementedError:
         raise SourceError(f"the column holds {array.type}, not numbers.", key) from None
+
+
+def examples(column: Column, rows: Mask) -> set[str]:
+    """What a few of the marked rows hold, unless they are empty."""
+    values = [column[row] for row in np.flatnonzero(rows)[:_ROWS_FOR_EXAMPLES].tolist()]
+    texts = {name_of(value.as_py() if isinstance(value, pa.Scalar) else value) for value in values}
+    return {text for text in texts - {NONE, "inf", "-inf"} if USUAL.classify(text) != UNLABELLED}
 
 
 def _first(column: Column) -> list[object]:
     return [next((value for value in column if value is not None), None)]
 
 
-def _typed_numbers(texts: pa.Array, key: str) -> Floats:
+def _typed_numbers(texts: pa.Array, key: str, decimal_commas: bool) -> Floats:
     """Numbers as people and spreadsheets write them: 0,7 or 1,234.5 or 70%."""
     import pyarrow.compute as pc
 
@@ -107,12 +121,14 @@ def _typed_numbers(texts: pa.Array, key: str) -> Floats:
     for pattern, replacement in (r"[\s\p{Zs}'’]", ""), ("−", "-"), ("%$", "e-2"):
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     comma = is_decimal_mark(",", ".")
-    if comma == is_decimal_mark(".", ",") and pc.any(doubtful := grouped(",", ".")).as_py():
-        raise SourceError(
-            f'the comma in "{texts.filter(doubtful)[0]}" could mark decimals or thousands. '
-            "Save the numbers with a decimal point and no thousands separator.",
-            key,
-        )
+    if comma == is_decimal_mark(".", ","):
+        for name, marks in ("comma", (",", ".")), ("point", (".", ",")):
+            if (name == "comma" or comma or decimal_commas) and pc.any(doubtful := grouped(*marks)).as_py():
+                raise SourceError(
+                    f'the {name} in "{texts.filter(doubtful)[0]}" could mark decimals or thousands. Save the file '
+                    "with commas between the columns, decimal points, and no thousands separators.",
+                    key,
+                )
     by, point = (".", ",") if comma else (",", ".")
     texts = pc.if_else(grouped(by, point), pc.replace_substring(texts, by, ""), texts)
     texts = pc.replace_substring(texts, ",", ".")

@@ -51,11 +51,19 @@ class Server:
             raise self._missing_driver(error) from None
         self.dialect = self._connections.dialect
 
-    def tables(self, schema: str | None = None) -> list[str]:
+    def tables(self) -> list[str]:
+        """Tables and views, with their schema unless it is the default one."""
         with self.connection() as connection:
             inspector = sa.inspect(connection)
-            names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
-        return sorted(name for name in set(names) if not name.startswith("rocmon_"))
+            # On other servers a schema is another database, of which there may be thousands.
+            schemas = inspector.get_schema_names() if self.dialect.name == "postgresql" else []
+            others = set(schemas) - {inspector.default_schema_name, "information_schema"}
+            return sorted(
+                f"{schema}.{name}" if schema else name
+                for schema in (None, *others)
+                for name in {*inspector.get_table_names(schema), *inspector.get_view_names(schema)}
+                if not name.startswith("rocmon_")
+            )
 
     def rows(self, statement: Statement) -> Sequence[Any]:
         with self.connection() as connection:
@@ -172,12 +180,14 @@ class Database(Server):
             return SourceError(f"{error} Try the query in a SQL client.", "query")
         *schemas, table = name_parts(self._table)
         try:
-            tables = self.tables(".".join(schemas) or None)
+            with self.connection() as connection:
+                exists = sa.inspect(connection).has_table(table, ".".join(schemas) or None)
+            tables = self.tables()
         except SourceError:
             return error
-        if table in tables:
+        if exists:
             return SourceError(f"{error} Check that this account may read the table.", "table")
-        has = f"It has: {listing(tables)}.{did_you_mean(table, tables)}" if tables else "It has none there."
+        has = f"It has: {listing(tables)}.{did_you_mean(self._table, tables)}" if tables else "It has none."
         return SourceError(f'{self._name} has no table "{self._table}".\n{has}', "table")
 
 

@@ -1,7 +1,8 @@
 """A monitor's rows in a database."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from rocmon.sources.base import LABEL, TIME, Chunk, Extent, Source, find_column,
 from rocmon.sources.columns import Column, as_numpy, coded, numbers
 from rocmon.sources.database import Database
 from rocmon.sources.engines.base import Statement, named
-from rocmon.sources.statements import Statements
+from rocmon.sources.statements import LARGEST_OFFSET, Statements
 from rocmon.sources.times import Clock, Kind, epoch_units
-from rocmon.windows import ALL_TIME, Span
+from rocmon.windows import ALL_TIME, Span, moment_of
 
 # The days on which rows with placeholder times cannot be.
 _PLAUSIBLE = Span(ALL_TIME.start + 4, ALL_TIME.end - 4)
@@ -71,25 +72,28 @@ class DatabaseSource(Source):
         days = [day for end in ends for day in self._days(sa.select(sql.sent_time(end.c.rocmon_end)))]
         return Extent((Span(days[0], days[1] + 1) & span if len(days) == 2 else None) or span, rows)
 
-    def updated_days(self, mark: Any) -> tuple[set[int], Any]:
+    def updated_days(self, mark: Any, now: int) -> tuple[set[int], Any]:
         """A mark is the largest value seen, and how many rows had it: more may get that same value later."""
         if not self._monitor.updated_at or not self.sliceable:
             return set(), None
         database, updated = self._database, named(self._updated_at)
         kind = database.kind(self._updated_at)
-        ((largest,),) = database.rows(database.select(sa.func.max(updated)))
-        if largest is None:
-            return set(), [None, 0]
 
         def literal(value: Any) -> Any:
             return database.engine.literal(_restored(value, kind))
 
+        @cache
         def count(value: Any) -> int:
             return int(database.rows(database.select(sa.func.count()).where(updated == literal(value)))[0][0])
 
-        newest = largest if isinstance(largest, int | float | str) else str(largest)
-        next_mark = [newest, count(newest)]
-        if mark is None or mark == next_mark:
+        # One value in the future would hide every change until then. A number may be a version, and not a time.
+        present = moment_of(now if kind is Kind.ZONED else now + LARGEST_OFFSET)
+        limit = str(present.date() + timedelta(1) if kind in {Kind.DATE, Kind.TEXT} else present.replace(tzinfo=None))
+        so_far = sa.true() if kind.is_number else updated <= literal(limit)
+        ((largest,),) = database.rows(database.select(sa.func.max(updated)).where(so_far))
+        newest = largest if largest is None or isinstance(largest, int | float | str) else str(largest)
+        next_mark = [newest, 0 if newest is None else count(newest)]
+        if mark is None:
             return set(), next_mark
         value, rows = mark
         if value is None:

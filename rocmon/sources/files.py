@@ -1,6 +1,7 @@
 """CSV and Parquet files."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ from rocmon.windows import Span
 _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 1 << 18
 _HEAD_ROWS = 100
+# A cell such as 0,9 where the comma cannot be a delimiter or mark thousands.
+_DECIMAL_COMMA = re.compile(rb'(?m)[\t|"]-?(0,\d+|\d+,(\d\d?|\d{4,})) ?%?([\t|"\r]|$)')
 
 
 class File:
@@ -30,6 +33,7 @@ class File:
     def __init__(self, path: Path, expected: Sequence[str] = ()) -> None:
         self._path = path
         self._parquet = None
+        self.decimal_commas = False
         with self._explained():
             with pa.input_stream(path) as stream:
                 head = stream.read(_HEAD_BYTES)
@@ -38,6 +42,7 @@ class File:
                 self.columns: list[str] = self._parquet.names
             else:
                 self._delimiter, self._skipped_bytes, self.columns = self._layout(head, expected)
+                self.decimal_commas = self._delimiter == ";" or bool(_DECIMAL_COMMA.search(head))
 
     def kind(self, column: str) -> Kind:
         return Kind.of_arrow(self._parquet.field(column).type) if self._parquet else Kind.TEXT
@@ -49,8 +54,10 @@ class File:
                 with pa.parquet.ParquetFile(self._path) as file:
                     yield from file.iter_batches(1 << 18, columns=columns)
                 return
+            rows = 0
             for batch in self._csv_batches():
-                self._check_quotes(batch)
+                self._check_quotes(batch, rows)
+                rows += len(batch)
                 cells = [pc.utf8_trim_whitespace(batch[self.columns.index(name)].cast(pa.string())) for name in columns]
                 filled = reduce(pc.or_, (pc.not_equal(column, "") for column in cells))
                 yield pa.record_batch(cells, names=columns).filter(filled)
@@ -82,10 +89,10 @@ class File:
         """Every column as bytes, so that text which is not UTF-8 only matters in those that are used."""
         width = len(self.columns)
         schema = pa.schema((str(place), pa.binary()) for place in range(width))
-        ragged: list[str] = []
+        ragged: dict[int, str] = {}
 
         def set_aside(row: pa.csv.InvalidRow) -> str:
-            ragged.append(row.text)
+            ragged[row.number] = row.text
             return "skip"
 
         reading = pa.csv.ReadOptions(use_threads=False, block_size=1 << 23, column_names=schema.names)
@@ -98,14 +105,14 @@ class File:
                 if "Empty CSV file" not in str(error):
                     raise
         # Some programs leave off a row's empty last cells, or add some.
-        rows = [row + [""] * width for row in csv.reader(ragged, delimiter=self._delimiter)]
-        for text, row in zip(ragged, rows, strict=False):
+        rows = [row + [""] * width for row in csv.reader(ragged.values(), delimiter=self._delimiter)]
+        for (number, text), row in zip(ragged.items(), rows, strict=False):
             if any(cell.strip() for cell in row[width:]) or text.count('"') % 2:
-                raise self._misfit(text)
+                raise self._misfit(number)
         if rows:
             yield pa.record_batch([[row[place] for row in rows] for place in range(width)], schema=schema)
 
-    def _check_quotes(self, batch: pa.RecordBatch) -> None:
+    def _check_quotes(self, batch: pa.RecordBatch, rows_before: int) -> None:
         """A quote that is left open swallows the rows after it, into one cell."""
         cell, delimiter = rf"[^\r\n{self._delimiter}]*", f"[{self._delimiter}]"
         whole_row = rf"[\r\n]({cell}{delimiter}){{{len(self.columns) - 1}}}{cell}([\r\n]|$)"
@@ -113,11 +120,12 @@ class File:
             broken = column.filter(pc.match_substring(column, "\n"))
             swallowed = broken.filter(pc.match_substring_regex(broken, whole_row))
             if len(swallowed := swallowed.filter(pc.match_substring_regex(swallowed, r"\n.*\d"))):
-                raise self._misfit(swallowed[0].as_py().decode(errors="replace"))
+                raise self._misfit(rows_before + column.index(swallowed[0]).as_py() + 1)
 
-    def _misfit(self, text: str) -> SourceError:
+    def _misfit(self, row: int) -> SourceError:
+        """Without the row's text, which may hold anything, and would go out in an alert."""
         return SourceError(
-            f"{self._path} has a line that does not fit the header's {len(self.columns)} columns: {text[:120]!r}. "
+            f"row {row:,} under the header of {self._path} does not fit the header's {len(self.columns)} columns. "
             f'Put quotes around any value that holds a "{self._delimiter}", and close each quote.'
         )
 
@@ -136,6 +144,7 @@ class FileSource(Source):
     def __init__(self, path: Path, settings: Settings) -> None:
         self._file = File(path, [settings.time, settings.label, *settings.score])
         self._roles = find_roles(settings, self._file.columns, "file")
+        self.decimal_commas = self._file.decimal_commas
         self.clock = Clock(settings, self._file.kind(self._roles[TIME]))
 
     def read(self, spans: Sequence[Span], expected_rows: int) -> Iterator[Chunk]:

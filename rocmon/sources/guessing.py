@@ -24,7 +24,9 @@ from rocmon.sources.times import Clock, Kind
 TIMEOUT = 120
 _SAMPLE_ROWS = 5000
 _MOST_SEGMENT_VALUES = 30
-_MOSTLY = 0.9
+_MOST_LABELS = 6
+# Lab values have many such as <3.
+_MOSTLY = 0.6
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -64,9 +66,10 @@ class Sample:
     def numbers(self, column: str) -> Floats:
         return numbers(pa.array(self.columns[column], pa.string()))
 
-    def check_times(self, settings: Settings) -> None:
-        """Raise what a pass would about the time column."""
-        self._readable_times(settings)
+    def readable_times(self, column: str, time_format: str | None = None) -> int:
+        """How many there are. Raises what a pass would."""
+        settings = Settings(time=column, label="-", score=("-",), time_format=time_format)
+        return int(Clock(settings, Kind.TEXT).read(pa.array(self.columns[column], pa.string())).readable.sum())
 
     def times(self) -> list[str]:
         """The likeliest time columns. One alone means that it is obvious."""
@@ -78,9 +81,11 @@ class Sample:
         return [name for name in self.columns if name != time and _has(name, _UPDATED) and self._is_time(name)]
 
     def labels(self) -> list[str]:
-        found = [name for name in self.columns if len(self.values(name)) <= 2 and not _has(name, _PREDICTED, _MODEL)]
-        usual = [name for name in found if self.values(name) and not USUAL.complaint(self.values(name))]
-        return [name for name in found if _has(name, _LABEL) and not self._is_time(name)] or usual or found
+        sizes = {name: len(self.values(name)) for name in self.columns if not _has(name, _PREDICTED, _MODEL)}
+        named = [name for name in sizes if _has(name, _LABEL) and sizes[name] <= _MOST_LABELS]
+        two_valued = [name for name in sizes if sizes[name] <= 2]
+        usual = [name for name in two_valued if sizes[name] and not USUAL.complaint(self.values(name))]
+        return [name for name in named if not self._is_time(name)] or usual or two_valued
 
     def scores(self, taken: Iterable[str]) -> list[str]:
         """Columns named like scores, or else those that look like probabilities, or else all that hold numbers."""
@@ -125,13 +130,9 @@ class Sample:
         if not self._filled(column) or (self._numeric(column).size and not _has(column, _TIME)):
             return False
         try:
-            return self._readable_times(Settings(time=column, label="-", score=("-",))) > self._filled(column) / 2
+            return self.readable_times(column) > self._filled(column) / 2
         except SourceError:  # Dates in a doubtful order are dates all the same.
             return True
-
-    def _readable_times(self, settings: Settings) -> int:
-        texts = pa.array(self.columns[settings.time], pa.string())
-        return int(Clock(settings, Kind.TEXT).read(texts).readable.sum())
 
     def _filled(self, column: str) -> int:
         return sum(USUAL.classify(value) != UNLABELLED for value in self.columns[column])

@@ -17,7 +17,7 @@ from rocmon.sources.engines.base import Engine, Expression, Statement, named
 from rocmon.sources.times import Clock, Kind
 from rocmon.windows import ALL_TIME, DAY, HOUR, Span, date_of, moment_of, offsets
 
-_LARGEST_OFFSET = 14 * HOUR
+LARGEST_OFFSET = 14 * HOUR
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ class Statements:
             value = midnight * self.clock.epoch_unit
         else:
             # Only the date of ISO text sorts reliably, and its offset may be any.
-            seconds = midnight + _LARGEST_OFFSET + DAY if upper else midnight - _LARGEST_OFFSET
+            seconds = midnight + LARGEST_OFFSET + DAY if upper else midnight - LARGEST_OFFSET
             value = str(date_of(seconds // DAY))
         return self.engine.literal(value)
 

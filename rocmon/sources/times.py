@@ -1,5 +1,6 @@
 """From whatever a time column holds to moments."""
 
+import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -14,6 +15,7 @@ from rocmon.errors import SourceError
 from rocmon.sources.columns import Column, as_arrow, as_numpy, coded, numbers
 from rocmon.windows import ALL_TIME, DAY, date_of, to_utc
 
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])([0-5]\d)?")
 EPOCH_UNITS = (1, 10**3, 10**6, 10**9)
 # With room at both ends for any zone's offset.
 _EARLIEST, _LATEST = (ALL_TIME.start + 2) * DAY, (ALL_TIME.end - 2) * DAY
@@ -133,10 +135,21 @@ class Clock:
 
 def epoch_units(values: Floats) -> Floats:
     """The unit that makes each number a plausible time, or NaN. No number is plausible in two."""
+    _refuse_compact_times(values)
     units = np.full(len(values), np.nan)
     for unit in EPOCH_UNITS:
         units[(values >= float(_EARLIEST * unit)) & (values < float(_LATEST * unit))] = unit
     return units
+
+
+def _refuse_compact_times(values: Floats) -> None:
+    """2026030412 is noon on 4 March, but would also pass for seconds since 1970."""
+    some = np.unique(values[:: len(values) // 100 + 1])
+    texts = [f"{value:.0f}" for value in some[np.isfinite(some)].tolist()]
+    if texts and all(_COMPACT.fullmatch(text) for text in texts):
+        written = "%Y%m%d%H" + "%M" * (len(texts[0]) == 12)
+        problem = f'{texts[0]} looks like a date and time without separators. Add time_format = "{written}".'
+        raise SourceError(problem, "time_format")
 
 
 def _seconds(column: Column) -> Array:

@@ -102,7 +102,7 @@ class Ledger:
         row = {"monitor": self.monitor, "reading": settings.reading, "settings": settings.as_json()}
         self.connection.execute(readings.insert().values(row))
         self.connection.execute(stretches.delete().where(self.mine(stretches)))
-        self.note(reading=settings.reading, sliceable=True, updated_mark=None)
+        self.note(reading=settings.reading, sliceable=True, updated_mark=None, examples=None)
 
     def discard_tallies(self) -> None:
         for table in base_windows, tallies, unpublished:

@@ -97,3 +97,18 @@ def test_several_tables_need_one_named(empty):
 def test_configuration_that_is_there_is_kept(project):
     before = project.path.read_text()
     assert (project.cli("init", "sqlite:///source.db").returncode, project.path.read_text()) == (2, before)
+
+
+def test_written_password_stays_out_of_the_file_beside_a_variable(empty, postgres):
+    execute(url := postgres.new_database(), "CREATE SCHEMA ml; CREATE TABLE ml.t AS SELECT now() AS ts, 0.5 p, true y")
+    given = url.replace("postgres@127.0.0.1", "postgres:s3cret@${HOST}")
+    result = empty.cli("init", given, env=os.environ | {"HOST": "127.0.0.1"})
+    assert "export ROCMON_SOURCE_PASSWORD=" in result.stdout
+    assert (written(empty)["table"], "s3cret" in empty.path.read_text()) == ("ml.t", False)
+
+
+def test_outcome_of_three_values_is_found_and_can_be_settled_by_options(empty):
+    lines = ["day,score,Outcome,country", "2025-03-04,0.1,Fraud,de", "2025-03-04,0.2,Fine,us", "2025-03-04,0.3,Open,us"]
+    (empty.folder / "data.csv").write_text("\n".join(lines))
+    empty.cli("init", "data.csv", "--positive", "Fraud", "--negative", "Fine")
+    assert [written(empty)[key] for key in ("label", "positive", "negative")] == ["Outcome", ["fraud"], ["fine"]]

@@ -221,3 +221,14 @@ def test_one_pass_fills_all_the_days_that_the_service_was_down(project):
     project.change("DELETE FROM predictions")
     project.insert(stream(days=9)).run(START + timedelta(days=9))
     assert [row["n"] for row in project.windows()] == [96] * 9
+
+
+def test_wrong_model_column_after_a_purge_of_labels_counts_no_row_twice_and_can_be_undone(filled):
+    filled.change("UPDATE predictions SET model = 'b' WHERE id % 3 = 0")
+    filled.run()
+    before = numbers(filled)
+    filled.change("UPDATE predictions SET label = NULL WHERE ts < '2025-11-10' AND model = 'a'")
+    filled.configure(model="region").run()
+    assert sum(row["n"] for row in filled.windows()) == 60 * 96
+    filled.configure(model="model").run()
+    assert numbers(filled) == before

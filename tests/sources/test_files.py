@@ -75,6 +75,19 @@ def test_thousands_separators_are_read_where_another_number_shows_which_mark_is_
     assert_agrees(project.windows()[0], {"tp": 1, "tn": 1})
 
 
+def test_values_that_cannot_be_read_are_named(project):
+    odd = "2025-03-14,<3,0\n2025-03-14,NA,0\n2025-03-14,0.5,Pending\nsoon,0.5,1\n"
+    assert [note.text for note in attempt(project, text() + odd, positive=1, negative=0).notes] == [
+        'Rejected 1 row: unknown label, such as "Pending"; 2 rows: missing or non-finite score, such as "<3".',
+        'Left out 1 row without a readable time in "ts", such as "soon".',
+    ]
+
+
+def test_threshold_in_percent_on_probabilities_is_noted(project):
+    rows = text() + text(header="")[1:] * 12
+    assert [note.kind for note in attempt(project, rows, threshold=50).notes] == ["odd_threshold"]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -83,10 +96,14 @@ def test_thousands_separators_are_read_where_another_number_shows_which_mark_is_
             "could have the day or the month first",
         ),
         (text("25-03-14,{score},{label}"), "could have the year first or last"),
-        (text("45730.5,{score},{label}"), 'no row has a readable time in "ts"'),
+        (text("45730.5,{score},{label}"), 'no row has a readable time in "ts", such as "45730.5"'),
         ('ts,score,label\n2025-03-14,"1,234",1\n', 'the comma in "1,234" could mark decimals or thousands'),
-        (text() + "2025-03-14,0,5,1\n", "does not fit the header's 3 columns"),
-        (text() + '2025-03-14,0.5,"1\n' + text(), "close each quote"),
+        ("ts;score;label\n2025-03-14;1.712;1\n2025-03-14;950;0\n", 'the point in "1.712" could mark'),
+        ('ts,score,label,age\n2025-03-14,1.712,1,"61,5"\n', 'the point in "1.712" could mark'),
+        (text("2025031412,{score},{label}"), 'Add time_format = "%Y%m%d%H".'),
+        (text("202503141200,{score},{label}"), 'Add time_format = "%Y%m%d%H%M".'),
+        (text() + "2025-03-14,0,5,1\n", "row 9 under the header"),
+        (text() + '2025-03-14,0.5,"1\n' + text(), "row 9 under the header"),
         (text('2025-03-14,{score},{label},"open', "ts,score,label,note")[:-30] + "\n", "close each quote"),
         (text(header="ts,score,label,Score").replace("ts,score", "ts,SCORE"), 'has 2 columns named "score"'),
         (text().encode("utf-16"), "save it as CSV UTF-8"),

@@ -28,6 +28,7 @@ alerts = sa.Table(
     required("message", Text),
     # Digests of the channels that were told that it is firing, and not yet that it is over.
     sa.Column("channels", JSON),
+    required("n_channels", Integer),
 )
 index(alerts, "monitor model")
 index(alerts, "monitor state")

@@ -15,6 +15,7 @@ monitors = sa.Table(
     sa.Column("sliceable", Boolean),
     sa.Column("seen_labels", JSON),
     sa.Column("updated_mark", JSON),
+    sa.Column("examples", JSON),
     # What is published: under which settings and at what moment, and a number that moves with each change.
     sa.Column("settings", Text),
     sa.Column("published_at", Moment),
