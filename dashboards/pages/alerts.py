@@ -74,12 +74,10 @@ def _delivery(alert: StoredAlert, unsent: Sequence[Unsent]) -> Cell:
         )
     if waiting:
         return Cell("Sending")
-    if alert.channels:
-        return Cell(f"Sent to {words.counted(len(alert.channels), 'channel')}")
-    if alert.state == "firing":
-        tip = "Alerts go to the channels in alerts.notify, if it has any and the model is live."
-        return Cell("Not sent", tone="faint", tip=tip)
-    return Cell("Nothing waiting", tone="faint", tip="Any channel that was told of it has been told that it ended.")
+    if alert.n_channels:
+        return Cell(f"Sent to {words.counted(alert.n_channels, 'channel')}")
+    tip = "Alerts go to the channels in alerts.notify, if it has any, while they fire and the model is live."
+    return Cell("Not sent", tone="faint", tip=tip)
 
 
 def alert_columns(view: View, unsent: Sequence[Unsent]) -> list[Column[StoredAlert]]:

@@ -1,7 +1,7 @@
 """Every watchable metric in one form: a share of some number of trials, window by window."""
 
 from dataclasses import dataclass
-from typing import Literal, Self, get_args
+from typing import Literal, Self
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from rocmon.alerts.series import Series
 from rocmon.arrays import Floats, Ints, Mask
 
 Watchable = Literal["auc", "sensitivity", "specificity", "ppv", "npv", "accuracy"]
-WATCHABLE: tuple[Watchable, ...] = get_args(Watchable)
 
 # An AUC is worth 3 trials a row when scores are noise, and about 1 at the least. The prior weighs as
 # much as one ordinary window; it decides only while DeLong's variance is 0 or unknown.

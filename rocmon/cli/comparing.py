@@ -138,6 +138,8 @@ def _thresholds(texts: Sequence[str], scores: Sequence[str]) -> dict[str, float]
 
 
 def _score_named(name: str, scores: Sequence[str], option: str) -> str:
+    if name not in scores and (alike := [score for score in scores if score.casefold() == name.casefold()]):
+        return alike[0]
     if name not in scores:
         raise ConfigError(f'{option} names "{name}", but the scores are {listing(scores)}.{did_you_mean(name, scores)}')
     return name

@@ -102,9 +102,10 @@ class Settings(Section):
         """Changes whenever the same tallies would give other metrics."""
         return self._fingerprint(_PUBLISHING_KEYS, bool(self.score))
 
-    def has_times_of(self, other: "Settings") -> bool:
-        """Whether each row has the same moment under both."""
-        return all(getattr(self, key) == getattr(other, key) for key in _TIME_KEYS)
+    @property
+    def time_keys(self) -> dict[str, str | None]:
+        """Those that say what moment each row has."""
+        return {key: getattr(self, key) for key in _TIME_KEYS}
 
     def as_json(self) -> str:
         return self.model_dump_json(include=set(Settings.model_fields), exclude_defaults=True, by_alias=True)

@@ -26,7 +26,7 @@ class Witness(Protocol):
         """The window's day under the settings that it was stored with, or None if those no longer work."""
 
     def is_retimed(self, window: BaseWindow) -> bool:
-        """Whether an edit since the window was stored may have put its rows on other days."""
+        """Whether it is an edit of the time keys, and no other, that left the window's day without rows."""
 
 
 @dataclass

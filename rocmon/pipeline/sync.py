@@ -55,7 +55,7 @@ class Sync:
     def _adopt(self, former: Settings, source: Source) -> None:
         """An edit that puts rows on other days takes the place of stored tallies, so it must prove itself first."""
         monitor, new_calendar = self.monitor, former.timezone != self.monitor.timezone
-        if self.trusted != ALL_TIME and (new_calendar or not monitor.has_times_of(former)):
+        if self.trusted != ALL_TIME and (new_calendar or monitor.time_keys != former.time_keys):
             self._in_slices_or_whole(self._try_times, source)
         if self.trusted != ALL_TIME and new_calendar:
             with suppress(SourceError):  # The former settings may no longer fit the source.

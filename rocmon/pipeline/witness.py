@@ -29,11 +29,11 @@ class SourceWitness:
         self._spans_read: list[Span] = []
         self._rows: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
         self._current: Sequence[Span] = ()
-        self._as_before: dict[str, list[BaseWindow] | None] = {}
+        self._other_readings: dict[str, list[BaseWindow] | None] = {}
 
     def turn_to(self, reading: Reading) -> None:
         """Take in the reading that questions will now be about."""
-        self._current, self._as_before = reading.spans, {}
+        self._current, self._other_readings = reading.spans, {}
         self._remember(reading)
 
     def tally(self, window: BaseWindow) -> Tally:
@@ -56,24 +56,29 @@ class SourceWitness:
         return left >= 0
 
     def read_as_before(self, window: BaseWindow) -> Sequence[BaseWindow] | None:
-        if window.reading not in self._as_before:
-            self._as_before[window.reading] = self._read_under(window.reading)
-        found = self._as_before[window.reading]
-        return None if found is None else [each for each in found if each.day == window.day]
+        return self._day_under(self._monitor.under(self._ledger.settings_of(window.reading)), window.day)
 
     def is_retimed(self, window: BaseWindow) -> bool:
-        return not self._monitor.has_times_of(self._ledger.settings_of(window.reading))
+        if (former := self._ledger.settings_of(window.reading).time_keys) == self._monitor.time_keys:
+            return False
+        found = self._day_under(self._monitor.under(self._monitor, **former), window.day)
+        return any(each.model == window.model for each in found or ())
 
     def _remember(self, reading: Reading) -> None:
         self._spans_read += reading.spans
         for window in reading.windows:
             self._rows[window.model, window.day][window.start] = window.n
 
-    def _read_under(self, fingerprint: str) -> list[BaseWindow] | None:
-        former = self._monitor.under(self._ledger.settings_of(fingerprint))
+    def _day_under(self, other: Monitor, day: int) -> list[BaseWindow] | None:
+        if other.reading not in self._other_readings:
+            self._other_readings[other.reading] = self._read_under(other)
+        found = self._other_readings[other.reading]
+        return None if found is None else [each for each in found if each.day == day]
+
+    def _read_under(self, other: Monitor) -> list[BaseWindow] | None:
         try:
-            with closing(open_source(former, self._reader.source.sliceable)) as source:
-                reader = Reader(self._ledger.monitor, former, source, self._reader.seen_labels)
+            with closing(open_source(other, self._reader.source.sliceable)) as source:
+                reader = Reader(self._ledger.monitor, other, source, self._reader.seen_labels)
                 return [window for each in reader.read([Batch(self._current, 0)]) for window in each.windows]
         except (SourceError, UnsortedTimesError):
             return None

@@ -29,8 +29,6 @@ class TrackRecord:
 
     windows: int
     mean_absolute_error: float
-    bias: float
-    """Above zero where the estimates were too high."""
     coverage: float
     """The share of windows whose band held the measured value."""
 
@@ -42,7 +40,7 @@ class TrackRecord:
             return None
         held = (band.low - _ROUNDING <= measured) & (measured <= band.high + _ROUNDING)
         errors = errors[known]
-        return cls(len(errors), float(np.abs(errors).mean()), float(errors.mean()), float(held[known].mean()))
+        return cls(len(errors), float(np.abs(errors).mean()), float(held[known].mean()))
 
     def __str__(self) -> str:
         return (

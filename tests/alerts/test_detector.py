@@ -1,8 +1,10 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 
 from rocmon.alerts.detector import Health, Window, below_floor, degradation
-from rocmon.alerts.readings import WATCHABLE
+from rocmon.alerts.readings import Watchable
 from tests.alerts.streams import DAY, days, first, history
 
 MILLION = 1_000_000
@@ -12,7 +14,7 @@ def weekly(weekday, weekend, count):
     return np.where(np.arange(count) % 7 < 5, weekday, weekend)
 
 
-@pytest.mark.parametrize("metric", WATCHABLE)
+@pytest.mark.parametrize("metric", get_args(Watchable))
 def test_fall_of_any_metric_is_one_episode(metric):
     series = history(days(40), days(60, sensitivity=0.5, specificity=0.6, auc=0.7), days(30))
     verdict = degradation(series, metric)
@@ -29,7 +31,7 @@ def test_episode_gives_the_baseline_and_the_value_since_the_fall():
     assert episode.resolved is None
 
 
-@pytest.mark.parametrize("metric", WATCHABLE)
+@pytest.mark.parametrize("metric", get_args(Watchable))
 def test_improvement_never_alerts(metric):
     series = history(days(40), days(60, sensitivity=0.95, specificity=0.95, auc=0.99))
     assert degradation(series, metric).episodes == ()

@@ -1,12 +1,14 @@
+from typing import get_args
+
 import pytest
 
-from rocmon.alerts.readings import WATCHABLE, read
+from rocmon.alerts.readings import Watchable, read
 from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.evidence import Confusion
 from tests.alerts.streams import days
 
 
-@pytest.mark.parametrize("metric", [metric for metric in WATCHABLE if metric != "auc"])
+@pytest.mark.parametrize("metric", [metric for metric in get_args(Watchable) if metric != "auc"])
 def test_watched_rate_is_the_published_one(metric):
     series = days(5, seed=1)
     published = METRICS[metric].values(Confusion(series.tp, series.fp, series.fn, series.tn))[metric]

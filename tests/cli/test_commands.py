@@ -82,7 +82,7 @@ def test_check_says_what_would_be_counted_and_writes_nothing(project):
         "model  from        to          rows  positive  negative  unlabelled  rejected",
         "m      2026-03-04  2026-03-05    10         3         5           1         1",
         "  m: Rejected 1 row: missing or non-finite score.",
-        '  Left out 1 row without a readable time in "ts".',
+        '  Left out 1 row without a readable time in "ts", such as "junk".',
         "  Under `rocmon serve`, it would read about 2,880 rows a day.",
         '  The table has no index on "ts", so each pass scans all of it. Add one.',
     ]

@@ -82,7 +82,7 @@ def test_track_record_leaves_out_the_baseline_and_windows_that_wait(project):
     with closing(Store.of(rocmon.load_config(project.path))) as store, store.reading() as connection:
         series = load_estimates(connection, "m", "m", "day")
     record = series.track_record("ppv")
-    assert (record.windows, record.bias, record.coverage) == (1, pytest.approx(0.8 - 0.5), 0)
+    assert (record.windows, record.mean_absolute_error, record.coverage) == (1, pytest.approx(0.8 - 0.5), 0)
     assert series.waiting.tolist() == [False] * 29 + [True]
 
 

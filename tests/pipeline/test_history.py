@@ -27,8 +27,8 @@ def numbers(project):
 
 
 def fresh_numbers(project):
-    other = Project(project.folder / "fresh").configure(**project.monitor)
-    other.run()
+    other = Project(project.folder / "fresh")
+    other.configure(**dict.fromkeys(other.monitor) | project.monitor).run()
     return numbers(other)
 
 

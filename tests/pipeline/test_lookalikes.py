@@ -40,6 +40,14 @@ def test_edit_that_fails_can_be_undone_after_a_purge(filled, edit, complaint):
     assert (numbers(filled), held_days(filled)) == (before, 2)
 
 
+@pytest.mark.parametrize("time", ["ts", "moment"])
+def test_edit_of_the_table_and_its_times_at_once_keeps_the_days_that_it_lacks(filled, time):
+    before = numbers(filled)
+    filled.change(f"CREATE TABLE recent AS SELECT ts AS {time}, model, score, label FROM predictions WHERE id >= 288")
+    filled.configure(table="recent", time=time, source_timezone="UTC").run()
+    assert (numbers(filled), held_days(filled)) == (before, 3)
+
+
 def test_edit_that_finds_more_rows_does_not_replace_those_that_were_purged(project):
     project.insert(stream(days=1) + stream(days=1, a_day=200, model="b"))
     project.configure(table=None, query="SELECT * FROM predictions WHERE model = 'a'").run()
@@ -100,4 +108,4 @@ def test_updated_at_in_the_future_hides_no_change(project):
 def test_source_is_read_in_slices_again_once_its_odd_time_is_gone(project):
     project.insert(stream(days=5) + rows_on("May 31 2026 10:00")).configure(recheck="never").run()
     project.change("DELETE FROM predictions WHERE ts LIKE 'May%'")
-    assert [project.run(NOW + timedelta(hours=hour)).rows_read for hour in (1, 2)] == [480, 0]
+    assert [project.run(NOW + timedelta(hours=hour)).rows_read for hour in (1, 2)] == [480, 96]

@@ -3,6 +3,7 @@
 import pytest
 
 from rocmon.sources.database import Server
+from tests.support.project import Project
 from tests.support.servers import execute
 from tests.support.sources import Database
 
@@ -46,6 +47,7 @@ def test_what_is_sent_under_score_digits_does_not_grow_with_the_rows(project, mo
     monkeypatch.setattr(Server, "fetch", counting)
     for size in 25_000, 500_000:
         sent.append(0)
-        run = project.configure(source=source.url, table=None, query=generated("duckdb", size), score_digits=2).run()
+        keys = {"source": source.url, "table": None, "query": generated("duckdb", size), "score_digits": 2}
+        run = Project(project.folder / str(size)).configure(**keys).run()
         assert run.rows_read == 4 * size
     assert sent[0] <= sent[1] <= 3 * 2 * 101 + 2
