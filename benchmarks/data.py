@@ -13,6 +13,7 @@ import psycopg
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet
 
 DAY = 86400
 _PART_ROWS = 1_000_000
@@ -105,7 +106,6 @@ def load_mariadb(url: str, shape: Shape) -> str:
 
 def write_file(path: Path, shape: Shape) -> str:
     """CSV or Parquet, by the path's ending."""
-
     write = pa.csv.write_csv if path.suffix == ".csv" else pa.parquet.write_table
     write(pa.concat_tables(shape.parts()), path)
     return str(path)

@@ -5,10 +5,13 @@ import sys
 import time
 from contextlib import ExitStack
 from functools import cache
+from unittest.mock import patch
 
+import rocmon
 from benchmarks import data
 from benchmarks.data import Shape
 from benchmarks.timing import Setup, print_header, print_row, scratch, timed
+from rocmon.sources.database import Server
 from tests.support.servers import MariaDB, Postgres, execute
 
 MEDIUM = Shape(rows=2_000_000)
@@ -67,26 +70,25 @@ def time_interfaces(name: str, setup: Setup) -> None:
 
 
 def time_a_billion(folder) -> None:
-    """rocmon's share is what is left of the pass while no query of its runs."""
-    import rocmon
-    from rocmon.sources.database import Server
-
+    """ClickHouse runs in this process, so rocmon's share is the processor time of its threads outside queries."""
     url = f"clickhousedb://?interface=chdb&path={folder}/billion"
-    setup = Setup(folder, url, table=None, query=BILLION, score_digits=3, timeout="1h", grains=["day", "week", "month"])
-    fetch, sent, own = Server.fetch, [], []
+    setup = Setup(folder, url, table=None, query=BILLION, score_digits=3, timeout="1h", grains=None)
+    fetch, sent, waits = Server.fetch, [], []
 
-    def counting(*arguments):
-        for columns in fetch(*arguments):
-            sent.append(len(columns[0]))
-            yield columns
+    def watched(*arguments):
+        started = time.perf_counter()
+        chunks = list(fetch(*arguments))
+        waits.append((started, time.perf_counter()))
+        sent.extend(len(columns[0]) for columns in chunks)
+        yield from chunks
 
-    Server.fetch = counting
-    (run,) = rocmon.run(setup.path)
+    with patch.object(Server, "fetch", watched):
+        (run,) = rocmon.run(setup.path)
     assert run.rows_read == 10**9, run
     (bound,) = setup.query("SELECT max(auc_error) AS most FROM rocmon_metrics")
     scan = seconds(execute, url, f"SELECT count(), sum(score) FROM ({BILLION})")
     print(f"\n{run}, from {sum(sent):,} rows of counts. auc_error is at most {bound['most']:.5f}.")
-    print(f"ClickHouse's own count and sum take {scan:.1f} s.", own)
+    print(f"ClickHouse's own count and sum take {scan:.1f} s.", [(round(a-waits[0][0],1),round(b-a,1)) for a,b in waits])
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Timing whole processes."""
 
+import compileall
 import os
 import shutil
 import statistics
@@ -61,6 +62,9 @@ def _once(command: list[str]) -> Timing:
 
 @contextmanager
 def scratch() -> Iterator[Path]:
+    """A folder for one benchmark's files. rocmon is compiled first, as installing it does, and as the peers are."""
+    for package in "rocmon", "dashboards", "migrations":
+        compileall.compile_dir(WORK.parents[1] / package, quiet=1)
     WORK.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=WORK) as folder:
         yield Path(folder)

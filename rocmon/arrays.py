@@ -53,13 +53,13 @@ def stable_order(codes: Array) -> Ints:
 
 def factorize(values: Array) -> tuple[Array, Array]:
     """Sorted distinct integers, and each value's place among them. Skips the sort for a narrow range."""
-    if not len(values) or int(values.max()) - int(values.min()) > min(_DENSE_RANGE, 64 * len(values)):
+    low, high = (int(values.min()), int(values.max())) if len(values) else (0, 1)
+    if high - low > min(_DENSE_RANGE, 64 * len(values)):
         return np.unique(values, return_inverse=True)
-    low = values.min()
-    shifted = values - low
-    present = np.zeros(int(shifted.max()) + 1, bool)
+    shifted = np.subtract(values, low, dtype=np.intp)
+    present = np.zeros(high - low + 1, bool)
     present[shifted] = True
-    return np.flatnonzero(present) + low, (np.cumsum(present, dtype=np.int32) - 1)[shifted]
+    return np.flatnonzero(present) + low, (np.cumsum(present) - 1).take(shifted)
 
 
 def map_distinct(function: Callable[[int], int], values: Array) -> Ints:

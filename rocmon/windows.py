@@ -3,7 +3,7 @@
 Moments are whole seconds since 1970 in UTC. Days are local dates, counted from 1970-01-01.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import cache, lru_cache
@@ -106,8 +106,7 @@ class Calendar:
 
     def local(self, moments: Ints) -> Ints:
         """What the wall clock shows at each moment, as seconds since 1970."""
-        steps = moments // QUARTER_HOUR
-        return moments + map_distinct(lambda step: _offset(self.zone, step * QUARTER_HOUR), steps)
+        return moments + _offsets_at(self.zone, moments, _offset)
 
     def base_windows(self, moments: Ints, hourly: bool) -> tuple[Ints, Ints]:
         """Each moment's local day, and the start of its hour or day."""
@@ -139,8 +138,7 @@ def _window(calendar: Calendar, grain: Grain, day: int) -> Window:
 
 def to_utc(zone: ZoneInfo, local: Ints) -> Ints:
     """Wall-clock times as moments. One that happens twice is the first; one that is skipped moves forward."""
-    steps, within = divmod(local, QUARTER_HOUR)
-    return within + map_distinct(lambda step: _to_utc(zone, step * QUARTER_HOUR), steps)
+    return local - _offsets_at(zone, local, lambda zone, time: time - _to_utc(zone, time))
 
 
 @cache
@@ -148,6 +146,12 @@ def offsets(zone: ZoneInfo) -> frozenset[int]:
     """Every distance from UTC, in seconds, that a zone has kept or is set to keep."""
     days = range(ALL_TIME.start, day_of(date(2040, 1, 1)), 14)
     return frozenset(_offset(zone, day * DAY) for day in days)
+
+
+def _offsets_at(zone: ZoneInfo, times: Ints, offset: Callable[[ZoneInfo, int], int]) -> Ints | int:
+    if len(known := offsets(zone)) == 1:
+        return min(known)
+    return map_distinct(lambda step: offset(zone, step * QUARTER_HOUR), times // QUARTER_HOUR)
 
 
 def _offset(zone: ZoneInfo, moment: int) -> int:

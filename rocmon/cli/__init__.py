@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -54,6 +56,9 @@ def rocmon(
 def main() -> None:
     # rocmon does no linear algebra, and starting a pool of threads for it takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for cycles among the libraries' objects, as they load and again at exit, is a fifth of a routine pass.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Names from the data can hold any character, which a pipe on Windows would refuse.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     names = {command.callback.__name__ for command in app.registered_commands if command.callback}

@@ -17,7 +17,8 @@ from rocmon.errors import SourceError
 from rocmon.parallel import batched_by
 from rocmon.windows import date_of
 
-PART_ROWS = 1_500_000
+# Lots this small stay in the processor's cache while they are counted.
+PART_ROWS = 400_000
 _SPILL_AFTER_BYTES = 1 << 26
 
 

@@ -24,7 +24,7 @@ from rocmon.windows import ALL_TIME, Span, date_of
 # Counts are small whatever the rows, so batches only need to stay well within the timeout.
 _BINNED_BATCH_FACTOR = 100
 # Where measuring the source takes longer, it has no index, and each batch is another scan. So they grow with it.
-_QUICK_SURVEY_SECONDS = 0.5
+_QUICK_SURVEY_SECONDS = 0.25
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ from rocmon.windows import ALL_TIME, Span, moment_of
 
 # The days on which rows with placeholder times cannot be.
 _PLAUSIBLE = Span(ALL_TIME.start + 4, ALL_TIME.end - 4)
+# Counting a large table takes a tenth as long as reading it, so its size is judged by a busy week.
+_SAMPLE_DAYS, _SAMPLE_ROWS = 7, 100_000
 
 
 class DatabaseSource(Source):
@@ -61,16 +63,23 @@ class DatabaseSource(Source):
         if not self.sliceable:
             return None
         select, sql = self._database.select, self._sql
-        ((rows,),) = self._database.rows(select(sa.func.count()).where(sql.within(span)))
-        if rows == 0:
-            return Extent(span, rows)
+
+        def count(days: Span) -> int:
+            return int(self._database.rows(select(sa.func.count()).where(sql.within(days)))[0][0])
+
         # Each on its own, so that an index can answer at once.
         ends = [
             select(end(sql.time).label("rocmon_end")).where(sql.within(span & _PLAUSIBLE)).subquery()
             for end in (sa.func.min, sa.func.max)
         ]
-        days = [day for end in ends for day in self._days(sa.select(sql.sent_time(end.c.rocmon_end)))]
-        return Extent((Span(days[0], days[1] + 1) & span if len(days) == 2 else None) or span, rows)
+        found = [day for end in ends for day in self._days(sa.select(sql.sent_time(end.c.rocmon_end)))]
+        days = (Span(found[0], found[1] + 1) & span if len(found) == 2 else None) or span
+        if len(found) == 2 and len(days) > 2 * _SAMPLE_DAYS:
+            # Where a stray time stretches the days, their middle is empty.
+            middle = days.start + len(days) // 2
+            if (sample := count(Span(middle, middle + _SAMPLE_DAYS))) >= _SAMPLE_ROWS:
+                return Extent(days, sample * len(days) // _SAMPLE_DAYS)
+        return Extent(days, count(span))
 
     def updated_days(self, mark: Any, now: int) -> tuple[set[int], Any]:
         """A mark is the largest value seen, and how many rows had it: more may get that same value later."""

@@ -7,6 +7,7 @@ stay within one base window.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -44,11 +45,14 @@ class Statements:
 
     def within(self, span: Span) -> Expression:
         """True of every row on these days, and of some around them. Spans that cover all time miss no row."""
-        after = self.time >= self._bound(span.start, upper=False)
-        before = self.time < self._bound(span.end, upper=True)
-        if span.start > ALL_TIME.start:
-            return after & before if span.end < ALL_TIME.end else after
-        return before | self.time.is_(None) if span.end < ALL_TIME.end else sa.true()
+        around = self._between(span, self._bound(span.start, upper=False), self._bound(span.end, upper=True))
+        if self.clock.kind is not Kind.TEXT or (seconds := self.engine.parsed(self.time)) is None:
+            return around
+        # Text is bounded by whole dates, so one day would bring three. Most of the extra rows can be ruled out.
+        shifts = {0, *offsets(ZoneInfo(self.settings.source_timezone or "UTC"))}
+        start, end = map(self.settings.calendar.midnight, (span.start, span.end))
+        may_belong = sa.func.coalesce(seconds.between(start + min(shifts) - 1, end + max(shifts) + 1), sa.true())
+        return around & (self._between(span, str(date_of(span.start)), str(date_of(span.end))) | may_belong)
 
     def sent_time(self, time: Expression) -> Expression:
         """A time in the form that the clock reads."""
@@ -131,6 +135,12 @@ class Statements:
             return [self.engine.bucket(self.time, kind, width, shift) for shift in cuts]
         number, unit = self.engine.number(self.time, kind), float(self.clock.epoch_unit)
         return [_floor((number + shift * unit) / sa.cast(width * unit, sa.Double)) for shift in cuts]
+
+    def _between(self, span: Span, start: Expression | str, end: Expression | str) -> Expression:
+        after, before = self.time >= start, self.time < end
+        if span.start > ALL_TIME.start:
+            return after & before if span.end < ALL_TIME.end else after
+        return before | self.time.is_(None) if span.end < ALL_TIME.end else sa.true()
 
     def _bound(self, day: int, upper: bool) -> Expression:
         kind, midnight = self.clock.kind, self.settings.calendar.midnight(day)

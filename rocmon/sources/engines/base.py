@@ -71,6 +71,10 @@ class Engine:
         """Seconds since 1970 as a double; for a time without a zone, as if it were in UTC."""
         raise NotImplementedError
 
+    def parsed(self, text: Expression) -> Expression | None:
+        """The same for ISO text, with NULL for any other text. None if the database has no such function."""
+        return None
+
     def bucket(self, column: Expression, kind: Kind, width: int, shift: int) -> Expression:
         """A value that times share just when they fall in the same `width` seconds, after adding `shift`."""
         return sa.func.floor((self.epoch(column, kind) + shift) / sa.cast(width, sa.Double))

@@ -3,6 +3,7 @@
 import os
 import socket
 from collections.abc import Iterator
+from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,16 @@ from rocmon.arrays import offsets_of
 from rocmon.sources.columns import Column
 from rocmon.sources.engines.base import CHUNK_ROWS, Columns, Engine, Expression, Statement, sql, typed_literal
 from rocmon.sources.times import Kind
+from rocmon.windows import moment_of
 
-_CHUNK_BYTES = 1 << 24
+_CHUNK_BYTES = 1 << 21
 _ARRAY_HEADER = 20
 _ELEMENT = np.dtype([("length", ">i4"), ("value", ">f8")])
 
 
 class Adapter(Engine):
     transport = "packed"
+    _has_date_bin = False
 
     def connect_args(self) -> dict[str, Any]:
         defaults = {"connect_timeout": 10, "application_name": "rocmon", "client_encoding": "utf8"}
@@ -29,6 +32,7 @@ class Adapter(Engine):
 
     def connect(self, engine: sa.Engine) -> sa.Connection:
         connection = engine.connect().execution_options(postgresql_readonly=True)
+        self._has_date_bin = (connection.dialect.server_version_info or ()) >= (14,)
         # Hashing the few groups is twice as fast as sorting the rows, but the planner cannot tell they are few.
         connection.exec_driver_sql(
             f"SET LOCAL statement_timeout = {min(int(self.timeout * 1000) + 1, 2**31 - 1)};"
@@ -51,6 +55,13 @@ class Adapter(Engine):
 
     def epoch(self, column: Expression, kind: Kind) -> Expression:
         return sa.func.date_part("epoch", column, type_=sa.Double)
+
+    def bucket(self, column: Expression, kind: Kind, width: int, shift: int) -> Expression:
+        if not self._has_date_bin:
+            return super().bucket(column, kind, width, shift)
+        # Some releases misplace a time that is before the origin, so no real time may be.
+        origin = moment_of(-shift).replace(tzinfo=UTC if kind is Kind.ZONED else None)
+        return sa.func.date_bin(sa.literal_column(f"INTERVAL '{width} seconds'"), column, self.literal(origin))
 
     def pack(self, column: Expression, as_number: bool) -> Expression:
         if not as_number:

@@ -14,9 +14,11 @@ import sqlalchemy as sa
 
 from rocmon.errors import SourceError
 from rocmon.sources.engines.base import Columns, Engine, Expression, Statement, sql
+from rocmon.windows import DAY
 
 # Below this, reading row by row is done before a helper has started.
 ARROW_FROM_ROWS = 100_000
+_JULIAN_EPOCH = 2440587.5
 _HELPER = Path(__file__).with_name("sqlite_helper.py")
 
 
@@ -44,6 +46,9 @@ class Adapter(Engine):
         if helper := self._busy.get(driver_connection):
             helper.kill()
         driver_connection.interrupt()
+
+    def parsed(self, text: Expression) -> Expression:
+        return (sa.func.julianday(text, type_=sa.Double) - _JULIAN_EPOCH) * DAY
 
     def plain(self, column: Expression, as_number: bool) -> Expression:
         """Any value can be in any column, and Arrow needs one type and a value in the first row."""
