@@ -1,6 +1,7 @@
 """Array types, and the few operations on runs of an array that numpy lacks."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 _DENSE_RANGE = 1 << 22
+_LONG_RUN = 10_000
 
 
 def offsets_of(sizes: Array) -> Ints:
@@ -25,7 +27,11 @@ def run_sums(values: Array, offsets: Ints) -> Floats:
     """Sum each run along the last axis. An empty run sums to zero."""
     filled = offsets[1:] > offsets[:-1]
     sums = np.zeros((*values.shape[:-1], len(filled)))
-    if filled.any():
+    if len(filled) * _LONG_RUN < values.shape[-1]:
+        # reduceat would first copy narrow counts into a wide type.
+        for run, (start, end) in enumerate(pairwise(offsets.tolist())):
+            sums[..., run] = values[..., start:end].sum(axis=-1)
+    elif filled.any():
         wide = np.float64 if values.dtype.kind == "f" else np.int64
         sums[..., filled] = np.add.reduceat(values, offsets[:-1][filled], axis=-1, dtype=wide)
     return sums
@@ -59,7 +65,7 @@ def factorize(values: Array) -> tuple[Array, Array]:
     shifted = np.subtract(values, low, dtype=np.intp)
     present = np.zeros(high - low + 1, bool)
     present[shifted] = True
-    return np.flatnonzero(present) + low, (np.cumsum(present) - 1).take(shifted)
+    return np.flatnonzero(present) + low, (np.cumsum(present, dtype=np.int32) - 1).take(shifted)
 
 
 def map_distinct(function: Callable[[int], int], values: Array) -> Ints:

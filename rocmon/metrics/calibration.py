@@ -27,22 +27,21 @@ class Calibration:
     @classmethod
     def of(cls, tally: Tally) -> "Calibration":
         """Where low scores mean positive, the probability is one minus the score."""
-        chance = np.clip(tally.scores + (tally.sign < 0), 0, 1)
+        chance = tally.scores + (tally.sign < 0)
+        chance.clip(0, 1, out=chance)
         edges = np.empty((len(tally), BINS), np.int64)
         for window, (start, end) in enumerate(pairwise(tally.offsets.tolist())):
             edges[window, 1:] = chance[start:end].searchsorted(_EDGES, "right")
         edges[:, 0] = 0
         bins = np.append(edges + tally.offsets[:-1, None], len(chance))
         negatives, positives = tally.counts[NEGATIVE], tally.counts[POSITIVE]
-        of_negatives, of_positives = negatives * chance, positives * chance
 
         def by_bin(values: Floats) -> Floats:
             return run_sums(values, bins).reshape(-1, BINS)
 
-        found = by_bin(positives)
-        expected = by_bin(of_negatives + of_positives)
-        errors = of_negatives * chance + (positives - of_positives) * (1 - chance)
-        return cls(by_bin(negatives) + found, found, expected, run_sums(errors, tally.offsets))
+        found, expected = by_bin(positives), by_bin(negatives * chance) + by_bin(positives * chance)
+        errors = run_sums(chance**2 * negatives, tally.offsets) + run_sums((1 - chance) ** 2 * positives, tally.offsets)
+        return cls(by_bin(negatives) + found, found, expected, errors)
 
     @property
     def brier(self) -> Floats:

@@ -115,13 +115,16 @@ class Tally:
         """With each marked entry taking in the unmarked ones above it. Windows stay apart."""
         marks = np.append(starts, True)
         marks[self.offsets] = True
-        edges = np.flatnonzero(marks)
-        if len(edges) == len(marks):
+        if marks.all():
             return self
-        wide = np.result_type(self.counts, np.int64) if self.counts.dtype.kind == "f" else np.int64
-        counts = narrowed(np.add.reduceat(self.counts, edges[:-1], axis=1, dtype=wide))
+        edges = np.flatnonzero(marks)
+        whole = self.counts.dtype.kind != "f"
+        wide = np.min_scalar_type(int(self.totals.max())) if whole else np.float64
+        counts = np.zeros((CLASSES, len(edges) - 1), wide)
+        for place in np.flatnonzero(self.totals.any(axis=1)):
+            np.add.reduceat(self.counts[place], edges[:-1], dtype=wide, out=counts[place])
         offsets = np.searchsorted(edges, self.offsets)
-        return replace(self, offsets=offsets, scores=self.scores[edges[:-1]], counts=counts)
+        return replace(self, offsets=offsets, scores=self.scores[edges[:-1]], counts=narrowed(counts))
 
     def thinned(self, steps: int) -> "Tally":
         """With scores lowered onto a few others, moving under 1/steps of any class past any cut-off."""
@@ -209,7 +212,7 @@ def _sorted(
     ordered = np.empty(len(scores))
     for start, end in pairwise(offsets.tolist()):
         within = scores[start:end].argsort()
-        ordered[start:end] = scores[start:end][within]
+        scores[start:end].take(within, out=ordered[start:end], mode="wrap")  # The usual mode makes a copy.
         order[start:end] = order[start:end][within]
     ordered += 0.0  # Turns -0.0 into 0.0.
     tally = Tally(offsets, ordered, counts.take(order, axis=1), *sums, sign)

@@ -95,7 +95,8 @@ def _outstanding(published: Published, rules: Rules, reason: str | None, turned_
             for grain in spans
             for span in spans[grain]
         ]
-        targets = list(_targets(published.ledger, rules, model, bool(flag), spans))
+        # In this order, a month comes while its days are still decoded.
+        targets = sorted(_targets(published.ledger, rules, model, bool(flag), spans), key=lambda each: each.window.end)
         why = reason or (EDITED if model in outdated and not turned_back else None)
         yield _Work(model, flag, None if restate else ranges, targets, why, model not in before)
 

@@ -65,11 +65,10 @@ class Statements:
 
     def reads(self, spans: Sequence[Span]) -> list[Query]:
         where = sa.or_(*map(self.within, spans))
-        if self.engine.transport == "rows":
+        scores, binned = list(self.kinds), self.settings.score_digits is not None
+        if self.engine.transport == "rows" or (scores and not binned and not self.engine.groups_quickly):
             return [self._rows(where)]
-        scores = list(self.kinds)
         names = [role for role in self.columns if role != TIME and role not in scores]
-        binned = self.settings.score_digits is not None
         if self.engine.transport == "packed" and not binned and all(k.is_number for k in self.kinds.values()):
             return [self._grouped(where, names, scores, packed=bool(scores or ID in self.columns))]
         # Grouped by several scores at once, nearly every row would be its own group.
@@ -83,7 +82,8 @@ class Statements:
 
     def _rows(self, where: Expression) -> Query:
         sent = {role: self.engine.plain(named(name), role.key == "score") for role, name in self.columns.items()}
-        return _query(sent | {TIME: self.sent_time(self.time)}, self.relation, where, [])
+        sent |= {role: self._score(role) for role in self.kinds} | {TIME: self.sent_time(self.time)}
+        return _query(sent, self.relation, where, [])
 
     def _grouped(self, where: Expression, names: Sequence[Role], scores: Sequence[Role], packed: bool) -> Query:
         engine = self.engine

@@ -144,14 +144,14 @@ class Ledger:
             query = query.where(
                 columns.model == model, columns.start.between((span.start - 1) * DAY, (span.end + 1) * DAY)
             )
-        return [BaseWindow(*row) for row in self.connection.execute(query)]
+        return [BaseWindow(*row) for row in self.connection.execute(query).all()]
 
     def tallies(self, model: str, segment: str, starts: Collection[int]) -> dict[int, bytes]:
         """Encoded tallies by the start of their base window. One from before a segment was added has none."""
         found: dict[int, bytes] = {}
         for some in batched_by(lambda _: 1, 5000, starts):
             parameters = {"monitor": self.monitor, "model": model, "segment": segment, "starts": some}
-            found.update((start, data) for start, data in self.connection.execute(_TALLIES, parameters))
+            found.update((start, data) for start, data in self.connection.execute(_TALLIES, parameters).all())
         return found
 
     def apply(self, changes: Changes, stored: Iterable[BaseWindow]) -> None:

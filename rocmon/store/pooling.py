@@ -1,7 +1,7 @@
 """Stored tallies, added up over any days."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -55,14 +55,9 @@ class Pooled:
         return Pooled(tally, self.groups[places], [value] * len(places), self.thinned)
 
 
-def pool(
-    rules: Rules,
-    pieces: Sequence[Piece],
-    ready: Sequence[tuple[bytes, int]] = (),
-    decoder: Callable[[bytes], tuple[Tally, list[str]]] = decode,
-) -> Pooled:
+def pool(rules: Rules, pieces: Sequence[Piece], ready: Sequence[tuple[bytes, int]] = ()) -> Pooled:
     """Add up pieces by group, and with them sketches, to which the rules were applied when they were made."""
-    decoded = [decoder(data) for data in (*(piece.data for piece in pieces), *(data for data, _ in ready))]
+    decoded = [_decode(data) for data in (*(piece.data for piece in pieces), *(data for data, _ in ready))]
     parts = [tally for tally, _ in decoded[len(pieces) :]]
     if pieces:
         raw = [tally for tally, _ in decoded[: len(pieces)]]
@@ -81,8 +76,8 @@ def pool(
     return Pooled(tally, np.array([group for group, _ in places]), [value for _, value in places], bool(ready))
 
 
-def _decode_again(data: bytes) -> tuple[Tally, list[str]]:
-    """Pages add up the same days in several ways, and with many small days most of that is decoding."""
+def _decode(data: bytes) -> tuple[Tally, list[str]]:
+    """Grains and pages add up the same days in several ways, and with many small days most of that is decoding."""
     return _remembered(data) if len(data) <= _SMALL_BYTES else decode(data)
 
 
@@ -136,7 +131,7 @@ class History:
         """The same for any base windows, each of which comes with its group."""
         members, ready = (members, []) if exact else self._sketched(members, segment)
         pieces = self.pieces(segment, members)
-        return pool(self.rules, pieces, ready, _decode_again) if pieces or ready else None
+        return pool(self.rules, pieces, ready) if pieces or ready else None
 
     def evidence(self, tally: Tally) -> Evidence:
         """Pooled rows, ready for `measure`. Where a missing label will mean negative, none may be missing."""

@@ -29,6 +29,8 @@ _KINDS = {
 class Engine:
     transport: ClassVar[Literal["rows", "counts", "packed"]] = "rows"
     """Anything but rows needs `epoch`, and packed needs `pack`."""
+    groups_quickly: ClassVar[bool] = True
+    """If not, scores come as rows unless they are binned."""
     extra: ClassVar[str | None] = None
     """The extra of the rocmon package that installs the driver."""
 

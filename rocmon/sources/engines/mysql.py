@@ -15,6 +15,8 @@ _TYPES |= dict.fromkeys((1, 2, 3, 4, 5, 8, 9), "double")
 
 class Adapter(Engine):
     transport = "counts"
+    # Grouping by score is five times slower than sending the rows, and GROUP_CONCAT cuts off a large group.
+    groups_quickly = False
     extra = "mysql"
 
     def connect_args(self) -> dict[str, Any]:
@@ -44,6 +46,9 @@ class Adapter(Engine):
 
     def number(self, column: Expression, kind: Kind) -> Expression:
         return sa.type_coerce(column + sa.literal_column("0e0"), sa.Double)
+
+    def plain(self, column: Expression, as_number: bool) -> Expression:
+        return self.text(column)
 
     def key(self, column: Expression) -> Expression:
         """The usual collations take `a`, `A` and `a ` for one value."""
