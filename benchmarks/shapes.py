@@ -70,7 +70,7 @@ def time_interfaces(name: str, setup: Setup) -> None:
 
 
 def time_a_billion(folder) -> None:
-    """ClickHouse runs in this process, so rocmon's share is the processor time of its threads outside queries."""
+    """rocmon's share is the time in which none of its reads was running."""
     url = f"clickhousedb://?interface=chdb&path={folder}/billion"
     setup = Setup(folder, url, table=None, query=BILLION, score_digits=3, timeout="1h", grains=None)
     fetch, sent, waits = Server.fetch, [], []
@@ -88,7 +88,10 @@ def time_a_billion(folder) -> None:
     (bound,) = setup.query("SELECT max(auc_error) AS most FROM rocmon_metrics")
     scan = seconds(execute, url, f"SELECT count(), sum(score) FROM ({BILLION})")
     print(f"\n{run}, from {sum(sent):,} rows of counts. auc_error is at most {bound['most']:.5f}.")
-    print(f"ClickHouse's own count and sum take {scan:.1f} s.", [(round(a-waits[0][0],1),round(b-a,1)) for a,b in waits])
+    reading, reached = 0.0, 0.0
+    for start, end in sorted(waits):
+        reading, reached = reading + max(end - max(start, reached), 0), max(end, reached)
+    print(f"At most {run.duration_s - reading:.1f} s of that is rocmon's. The bare count and sum take {scan:.1f} s.")
 
 
 def main() -> None:

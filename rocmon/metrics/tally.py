@@ -212,7 +212,7 @@ def _sorted(
     ordered = np.empty(len(scores))
     for start, end in pairwise(offsets.tolist()):
         within = scores[start:end].argsort()
-        scores[start:end].take(within, out=ordered[start:end], mode="wrap")  # The usual mode makes a copy.
+        ordered[start:end] = scores[start:end][within]
         order[start:end] = order[start:end][within]
     ordered += 0.0  # Turns -0.0 into 0.0.
     tally = Tally(offsets, ordered, counts.take(order, axis=1), *sums, sign)
