@@ -13,7 +13,7 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 
-from rocmon.arrays import Array, Floats, Mask, factorize
+from rocmon.arrays import Array, Floats, Mask, factorize, offsets_of
 from rocmon.errors import SourceError
 from rocmon.labels import UNLABELLED, USUAL
 
@@ -59,9 +59,13 @@ def as_numpy(column: pa.Array) -> Array:
 
 
 def as_arrow(column: Column) -> pa.Array:
-    if not isinstance(column, pa.Array):
+    if isinstance(column, pa.Array):
+        return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+    if set(map(type, column)) != {str}:
         return pa.array(column)
-    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+    texts = list(map(str.encode, column))
+    buffers = offsets_of(np.array(list(map(len, texts)))), b"".join(texts)
+    return pa.Array.from_buffers(pa.large_string(), len(texts), [None, *map(pa.py_buffer, buffers)])
 
 
 def name_of(value: object) -> str:

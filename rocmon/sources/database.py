@@ -99,9 +99,11 @@ class Server:
         watchdog.daemon = True
         watchdog.start()
         self._running.add(driver)
-        started = time.monotonic()
+        started, is_sound = time.monotonic(), False
         try:
             yield connection
+            connection.rollback()
+            is_sound = True
         except RocmonError:
             raise
         except Exception as error:
@@ -113,7 +115,8 @@ class Server:
             watchdog.cancel()
             self._running.discard(driver)
             with suppress(Exception):
-                connection.invalidate()  # Closes without a rollback, which a broken line would hang on.
+                if not is_sound:
+                    connection.invalidate()  # Closes without a rollback, which a broken line would hang on.
                 connection.close()
 
     def _interrupt(self, driver: Any) -> None:
