@@ -127,7 +127,8 @@ def actions(page: str, models: int, random: np.random.Generator) -> Iterator[tup
 
 
 def check(tab: Page) -> None:
-    if problem := tab.query_selector(".nothing"):
+    """A small window may rightly have no curve. Any other empty state would be quick for the wrong reason."""
+    if (problem := tab.query_selector(".nothing")) and "no curve" not in problem.inner_text():
         sys.exit(f"{tab.url}: {problem.inner_text()}")
 
 
