@@ -65,13 +65,13 @@ def soak(folder: Path, server: Postgres, kind: str, passes: int) -> bool:
         actions = [(lambda: execute(source, *ARRIVALS), 0.1)] + [(lambda: looks.append(look(service)), 2)] * CLIENTS
         for action in actions:
             threading.Thread(target=repeat, args=action, daemon=True).start()
-        process = Path(f"/proc/{service.process.pid}")
+        processes = [Path(f"/proc/{pid}") for pid in (service.process.pid, service.worker_pid)]
         for goal in range(passes // 8, passes + 1, passes // 8):
             while one("SELECT max(id) FROM rocmon_runs") < goal:
                 time.sleep(1)
-            memory = int((process / "status").read_text().split("VmRSS:")[1].split()[0]) * 1024
+            memory = sum(int((each / "status").read_text().split("VmRSS:")[1].split()[0]) * 1024 for each in processes)
             overhead = one(f"SELECT {size}") - one("SELECT sum(length(tally)) FROM rocmon_internal_tallies")
-            counts = (len(list((process / part).iterdir())) for part in ("fd", "task"))
+            counts = (sum(len(list((each / part).iterdir())) for each in processes) for part in ("fd", "task"))
             print_row(goal, len(looks), f"{memory / 1e6:.0f}", *counts, f"{overhead / 1e6:.1f}")
         stop.set()
         failures += [line for line in service.log.splitlines() if " error " in line or "Traceback" in line]

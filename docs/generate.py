@@ -56,6 +56,8 @@ def keys(section: type[BaseModel]) -> str:
 def commands() -> str:
     sections = []
     for name, command in typer.main.get_command(app).commands.items():
+        if command.hidden:
+            continue
         arguments = [each.name for each in command.params if each.param_type_name == "argument"]
         records = (each.get_help_record(typer.Context(command)) for each in command.params if each.name != "config")
         rows = [(f"`{spelled}`", " ".join(meaning.split())) for spelled, meaning in records]

@@ -30,6 +30,7 @@ for command in (
     passes.migrate,
 ):
     app.command()(command)
+app.command(hidden=True)(serving.worker)
 
 
 def _print_version(wanted: bool) -> None:

@@ -12,6 +12,7 @@ from rocmon.errors import ConfigError
 
 Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs a password.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")]
+LogFormat = Annotated[Literal["text", "json"], typer.Option(help="How to write the log.")]
 
 
 def serve(
@@ -20,7 +21,7 @@ def serve(
     port: Port = 8050,
     no_scheduler: Annotated[bool, typer.Option("--no-scheduler", help="Run no passes.")] = False,
     no_dashboard: Annotated[bool, typer.Option("--no-dashboard", help="Serve only /healthz and /metrics.")] = False,
-    log_format: Annotated[Literal["text", "json"], typer.Option(help="How to write the log.")] = "text",
+    log_format: LogFormat = "text",
 ) -> None:
     """Run passes on schedule, and serve the dashboard."""
     from rocmon.config import load_config
@@ -29,8 +30,19 @@ def serve(
 
     if no_scheduler and no_dashboard:
         raise ConfigError("With --no-scheduler and --no-dashboard there is nothing to do. Leave one out.")
-    configure_logging(log_format == "json", logging.getLogger("rocmon").isEnabledFor(logging.DEBUG))
-    Service(load_config(config, sources=not no_scheduler), host, port, not no_scheduler, not no_dashboard).run()
+    configure_logging(log_format == "json", _is_debugging())
+    service = Service(load_config(config, sources=not no_scheduler), host, port, not no_dashboard)
+    service.run(None if no_scheduler else _worker_arguments(config, log_format))
+
+
+def worker(config: ConfigPath = DEFAULT_CONFIG, log_format: LogFormat = "text") -> None:
+    """Run the passes of `serve`, which starts this."""
+    from rocmon.config import load_config
+    from rocmon.service.logs import configure_logging
+    from rocmon.service.worker import work
+
+    configure_logging(log_format == "json", _is_debugging())
+    work(load_config(config))
 
 
 def demo(
@@ -51,4 +63,12 @@ def demo(
     run_and_report(config)
     if service:
         sys.stdout.flush()
-        service.run()
+        service.run(_worker_arguments(config.path, "text"))
+
+
+def _worker_arguments(config: Path, log_format: str) -> list[str]:
+    return [*["--debug"] * _is_debugging(), "worker", f"--config={config}", f"--log-format={log_format}"]
+
+
+def _is_debugging() -> bool:
+    return logging.getLogger("rocmon").isEnabledFor(logging.DEBUG)

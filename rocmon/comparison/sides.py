@@ -12,10 +12,11 @@ from rocmon.metrics.catalog import Metric, measure
 from rocmon.metrics.evidence import Evidence
 from rocmon.metrics.values import Values, public_values
 from rocmon.store.browsing import Shelf
+from rocmon.store.ledger import BaseWindow
 from rocmon.store.pooling import EXACT_UP_TO, History
 from rocmon.store.reading import Selection, check_names
 from rocmon.store.schema import WHOLE, models
-from rocmon.windows import ALL_TIME, Calendar, Grain, Span, date_of, joined
+from rocmon.windows import ALL_TIME, Calendar, Grain, Span, date_of
 
 POOLED = (
     "These figures pool all of each side's days, so their gap can differ from the mean over blocks that the "
@@ -43,6 +44,7 @@ class Side:
     """All the rows as one window. `evidence.ranking.points` gives the ROC curve."""
     values: Values
     """The counts and metrics of `rocmon_metrics`."""
+    members: Sequence[BaseWindow]
     history: History
     """Can only be read while the connection is open."""
 
@@ -68,7 +70,7 @@ class Side:
         evidence = history.evidence(pooled.tally)
         thresholds = {rules.threshold(subject.model, history.probabilities, member.day) for member in members}
         values = public_values(evidence, thresholds.pop() if len(thresholds) == 1 else None)
-        return cls(subject, subject.model, days, labelled, exact, evidence, values, history)
+        return cls(subject, subject.model, days, labelled, exact, evidence, values, members, history)
 
     @property
     def calendar(self) -> Calendar:
@@ -93,12 +95,11 @@ class Side:
     def measure(self, metric: Metric, spans: Sequence[Span], only: Collection[int] | None = None) -> Floats:
         """A metric for each of some spans, from all its labelled days there or `only` some."""
         days = self.labelled_days if only is None else only
-        runs = joined(Span(day, day + 1) for day in days)
-        parts = [(part, place) for place, span in enumerate(spans) for run in runs if (part := span & run)]
+        places = {day: place for place, span in enumerate(spans) for day in range(span.start, span.end) if day in days}
+        members = [(member, places[member.day]) for member in self.members if member.day in places]
         values = np.full(len(spans), np.nan)
-        if pooled := self.history.pooled([part for part, _ in parts], exact=self.exact):
-            places, into = np.unique(np.array([place for _, place in parts])[pooled.groups], return_inverse=True)
-            values[places] = measure(self.history.evidence(pooled.tally.merged(into, len(places))))[metric.name]
+        if pooled := self.history.added(members, WHOLE, exact=self.exact):
+            values[pooled.groups] = measure(self.history.evidence(pooled.tally), [metric])[metric.name]
         return values
 
 

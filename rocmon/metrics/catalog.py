@@ -1,6 +1,6 @@
 """Every metric, declared once. Columns, charts, exports and the docs' table follow from this list."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -207,7 +207,7 @@ REJECTIONS = {f"rejected_{reason}": words for reason, words in REASONS.items()}
 INNER_COUNTS = ("positives", "negatives", "n_flagged", "n_assumed", "n_assumed_flagged", *REJECTIONS)
 
 
-def measure(evidence: Evidence) -> dict[str, Array]:
+def measure(evidence: Evidence, metrics: Iterable[Metric] = METRICS.values()) -> dict[str, Array]:
     """Every count and metric by name, with one element for each window. NaN stands for undefined."""
     tally, matrix = evidence.tally, evidence.confusion
     labelled, rejected = evidence.positives + evidence.negatives, tally.rejected.sum(axis=0)
@@ -224,7 +224,7 @@ def measure(evidence: Evidence) -> dict[str, Array]:
         "scores": ready & evidence.scored,
         "probabilities": ready & evidence.scored & evidence.probabilities,
     }
-    for metric in METRICS.values():
+    for metric in metrics:
         if np.any(defined[metric.needs]):
             values = metric.values(matrix if metric.needs == "matrix" else evidence)
             columns |= {name: np.where(defined[metric.needs], value, np.nan) for name, value in values.items()}

@@ -17,8 +17,8 @@ from rocmon.parallel import batched_by
 from rocmon.rules import Rules
 from rocmon.store.codec import decode
 from rocmon.store.ledger import BaseWindow, Ledger
-from rocmon.store.schema import WHOLE, models, monitors, sketches
-from rocmon.windows import GRAINS, Span
+from rocmon.store.schema import models, monitors, sketches
+from rocmon.windows import GRAINS
 
 EXACT_UP_TO = 5_000_000
 """The most predictions that are pooled exactly."""
@@ -109,26 +109,12 @@ class History:
             if window.start in found
         ]
 
-    def pooled(self, spans: Sequence[Span], segment: str = WHOLE, *, exact: bool = True) -> Pooled | None:
-        """One group for each of some spans that do not overlap, or None if none has rows.
+    def added(self, members: Sequence[tuple[BaseWindow, int]], segment: str, *, exact: bool) -> Pooled | None:
+        """Base windows added up by the group that each comes with, or None if none has rows.
 
         When not exact, large windows come from their sketches. Counts and the confusion matrix stay exact;
         the AUC, and sensitivity and specificity at any other cut-off, are within 0.001.
         """
-        if not spans:
-            return None
-        whole = Span(min(span.start for span in spans), max(span.end for span in spans))
-        windows = self.ledger.base_windows(whole, self.model)
-        days = np.array([window.day for window in windows])
-        members = [
-            (window, group)
-            for group, span in enumerate(spans)
-            for window in windows[slice(*days.searchsorted([span.start, span.end]))]
-        ]
-        return self.added(members, segment, exact=exact)
-
-    def added(self, members: Sequence[tuple[BaseWindow, int]], segment: str, *, exact: bool) -> Pooled | None:
-        """The same for any base windows, each of which comes with its group."""
         members, ready = (members, []) if exact else self._sketched(members, segment)
         pieces = self.pieces(segment, members)
         return pool(self.rules, pieces, ready) if pieces or ready else None

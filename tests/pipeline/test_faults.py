@@ -213,11 +213,11 @@ def test_service_says_when_it_cannot_write_and_recovers_once_it_can(project):
     with project.serving("--no-dashboard") as service:
         before = wait_for(project.windows)
         # To the process, a limit on the size of files is a full disk.
-        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (30_000, resource.RLIM_INFINITY))
+        resource.prlimit(service.worker_pid, resource.RLIMIT_FSIZE, (30_000, resource.RLIM_INFINITY))
         project.insert(traffic(1, 5000))
         wait_for(lambda: "Free some disk space" in service.log)
         assert project.windows() == before
-        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        resource.prlimit(service.worker_pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         wait_for(lambda: sum(row["n"] for row in project.windows()) == 5500)
     assert project.query("PRAGMA integrity_check") == [{"integrity_check": "ok"}]
 

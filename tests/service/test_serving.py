@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,21 @@ def test_first_pass_runs_at_once_whatever_the_schedule_and_logs_one_json_line(pr
         wait_for(lambda: "rows_read" in service.log)
     (entry,) = [entry for entry in map(json.loads, service.log.splitlines()) if "outcome" in entry]
     assert (entry["level"], entry["monitor"], entry["outcome"], entry["rows_read"]) == ("info", "m", "ok", 8)
+
+
+def test_service_fails_when_its_worker_is_killed(project):
+    with project.serving("--no-dashboard") as service:
+        os.kill(service.worker_pid, signal.SIGKILL)
+        assert service.process.wait(10) == 1
+    assert "scheduler's process ended with code -9" in service.log
+
+
+def test_worker_ends_with_a_service_that_is_killed(project):
+    with project.serving("--no-dashboard") as service:
+        wait_for(lambda: "read 0 rows" in service.log)
+        status = Path(f"/proc/{service.worker_pid}/status")
+        service.process.kill()
+        wait_for(lambda: not status.exists() or "zombie" in status.read_text(), 10, ignoring=OSError)
 
 
 def test_example_host_runs_the_jobs_and_mounts_the_dashboard_beside_its_own_tables(tmp_path, postgres):

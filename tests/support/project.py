@@ -107,6 +107,10 @@ class Running:
     def log(self):
         return self._log.read_text()
 
+    @property
+    def worker_pid(self):
+        return int(subprocess.check_output(["pgrep", "-P", str(self.process.pid)]))
+
     def get(self, path, headers=None):
         """The status and the body."""
         return fetch(self.url + path, headers)
