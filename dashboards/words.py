@@ -66,9 +66,7 @@ def explanation(metric: str) -> str:
 
 
 def labelled_share(numbers: Numbers) -> float | None:
-    """Of the rows that were not rejected."""
-    usable = numbers["n_labelled"] + numbers["n_unlabelled"]
-    return numbers["n_labelled"] / usable if usable else None
+    return numbers["n_labelled"] / numbers["n"] if numbers["n"] else None
 
 
 def day(local_day: int) -> str:

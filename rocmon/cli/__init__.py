@@ -58,7 +58,7 @@ def main() -> None:
     # rocmon does no linear algebra, and starting a pool of threads for it takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Looking for cycles among the libraries' objects, as they load and again at exit, is a fifth of a routine pass.
-    gc.set_threshold(100_000)
+    gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     # Names from the data can hold any character, which a pipe on Windows would refuse.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

@@ -30,6 +30,8 @@ def serve(
 
     if no_scheduler and no_dashboard:
         raise ConfigError("With --no-scheduler and --no-dashboard there is nothing to do. Leave one out.")
+    if not no_scheduler and (config.is_fifo() or config == Path("/dev/stdin")):
+        raise ConfigError(f"serve reads {config} twice, so it must be a file. A file can use ${{NAME}} for secrets.")
     configure_logging(log_format == "json", _is_debugging())
     service = Service(load_config(config, sources=not no_scheduler), host, port, not no_dashboard)
     service.run(None if no_scheduler else _worker_arguments(config, log_format))

@@ -22,7 +22,7 @@ def without_copies(rows: Rows, ranks: Sequence[Array]) -> Rows:
         return rows
     import pyarrow.compute as pc
 
-    ids = pc.if_else(pc.equal(rows.ids, ""), None, rows.ids).dictionary_encode()
+    ids = pc.if_else(pc.equal(rows.ids, b""), None, rows.ids).dictionary_encode()
     codes = as_numpy(pc.fill_null(ids.indices, -1)).astype(np.int64)
     named = codes >= 0
     rows = replace(rows, ids=None, weights=None if rows.weights is None else np.where(named, 1, rows.weights))

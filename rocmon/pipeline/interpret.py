@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from rocmon import limits
 from rocmon.arrays import Array, Ints, Mask, factorize
@@ -16,7 +15,7 @@ from rocmon.metrics.grid import snap
 from rocmon.metrics.tally import BAD_PREDICTION, BAD_SCORE
 from rocmon.pipeline.rows import Rows
 from rocmon.sources.base import ID, LABEL, MODEL, PREDICTION, TIME, WEIGHT, Chunk, Role, Source
-from rocmon.sources.columns import Coded, Column, as_arrow, coded, examples, name_of, numbers
+from rocmon.sources.columns import Coded, Column, as_bytes, coded, examples, name_of, numbers
 from rocmon.windows import QUARTER_HOUR, Span
 
 _LATEST = np.iinfo(np.int64).max
@@ -110,7 +109,7 @@ class Interpreter:
         values = [names.of(column(Role("segments", place))) for place, names in enumerate(self.segments)]
         segments = by_row(np.array(values, np.int16).reshape(len(values), len(classes)))
         outcomes = by_row(classes)
-        ids = as_arrow(columns[ID]).cast(pa.large_string()) if ID in columns else None
+        ids = as_bytes(columns[ID]) if ID in columns else None
         ids = ids if ids is None or isinstance(chosen, slice) else ids.take(chosen)
 
         lots = []

@@ -1,9 +1,13 @@
 """The first half of a pass: bring a monitor's tallies in line with its source, batch by batch."""
 
+import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from tempfile import TemporaryFile
+from typing import IO
 
 from rocmon.config import Monitor, Settings
 from rocmon.errors import SourceError
@@ -18,7 +22,7 @@ from rocmon.rules import Rules
 from rocmon.sources import open_source
 from rocmon.sources.base import Extent, Source
 from rocmon.store.database import transaction
-from rocmon.store.ledger import Ledger, Stretch
+from rocmon.store.ledger import Changes, Ledger, Stretch
 from rocmon.windows import ALL_TIME, Span, date_of
 
 # Counts are small whatever the rows, so batches only need to stay well within the timeout.
@@ -55,24 +59,31 @@ class Sync:
     def _adopt(self, former: Settings, source: Source) -> None:
         """An edit that puts rows on other days takes the place of stored tallies, so it must prove itself first."""
         monitor, new_calendar = self.monitor, former.timezone != self.monitor.timezone
-        if self.trusted != ALL_TIME and (new_calendar or monitor.time_keys != former.time_keys):
-            self._in_slices_or_whole(self._try_times, source)
-        if self.trusted != ALL_TIME and new_calendar:
-            with suppress(SourceError):  # The former settings may no longer fit the source.
-                replace(self, monitor=monitor.under(former), everything=True).run()
-            self._refuse_if_held(former)
-            replace(self, monitor=monitor.under(monitor, timezone=former.timezone), everything=True).run()
-            self._refuse_if_held(former)
-        with transaction(self.ledger.connection):
-            if new_calendar:
-                self.ledger.discard_tallies()
-            self.ledger.adopt(monitor)
+        with TemporaryFile() as trial:
+            if self.trusted != ALL_TIME and (new_calendar or monitor.time_keys != former.time_keys):
+                self._in_slices_or_whole(partial(self._try_times, trial), source)
+            if self.trusted != ALL_TIME and new_calendar:
+                with suppress(SourceError):  # The former settings may no longer fit the source.
+                    replace(self, monitor=monitor.under(former), everything=True).run()
+                self._refuse_if_held(former)
+                replace(self, monitor=monitor.under(monitor, timezone=former.timezone), everything=True).run()
+                self._refuse_if_held(former)
+            with transaction(self.ledger.connection):
+                if new_calendar:
+                    # The new tallies come in as the old ones go, in case the next read fails and a purge follows.
+                    self.ledger.discard_tallies()
+                    trial.seek(0)
+                    while trial.peek():
+                        self.ledger.apply(Changes(written=pickle.load(trial)), [])
+                self.ledger.adopt(monitor)
 
-    def _try_times(self, source: Source) -> None:
-        """Read everything, and save nothing."""
+    def _try_times(self, trial: IO[bytes], source: Source) -> None:
+        """Read everything into a file, and not into the store."""
         dated, undated, examples = 0, 0, set[str]()
+        trial.truncate(trial.seek(0))
         reader = Reader(self.ledger.monitor, self.monitor, source, self.ledger.state().seen_labels or ())
         for reading in self._readings(reader, [Stretch(ALL_TIME)], set()):
+            pickle.dump(reading.windows, trial)
             dated, undated = dated + sum(reading.dated.values()), undated + sum(reading.undated.values())
             examples.update(few(reading.examples.get("time", ())))
         lost = undated - sum(stretch.n_undated for stretch in self.ledger.stretches())

@@ -49,16 +49,17 @@ class Service:
             self._web.dashboard(self._web.prefix)
         threading.Thread(target=self._server.run, daemon=True).start()
         log.info("%s %s", "The dashboard is at" if self._dashboard else "Health and metrics are under", self.url)
-        code = None
-        while not stop.wait(0.1) and code is None:
-            code = self._worker.exit_code() if self._worker else None
-        if code:
-            log.error("The scheduler's process ended with code %s. If that is -9, check the free memory.", code)
+        while not stop.wait(0.1) and not (self._worker and self._worker.exit_code() is not None):
+            pass
+        # A supervisor's signal may reach the worker first.
+        has_failed = not stop.wait(0.5)
+        if self._worker and has_failed:
+            log.error("The scheduler's process ended with code %s. -9 may mean no memory.", self._worker.exit_code())
         if self._worker:
             self._worker.stop()
         log.info("Stopped.")
         self._store.close()
-        os._exit(bool(code))  # A page that is being drawn would hold up a normal exit.
+        os._exit(has_failed)  # A page that is being drawn would hold up a normal exit.
 
     def _is_scheduling(self) -> bool:
         return self._worker is None or self._worker.is_well()

@@ -68,6 +68,14 @@ def as_arrow(column: Column) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), len(texts), [None, *map(pa.py_buffer, buffers)])
 
 
+def as_bytes(column: Column) -> pa.Array:
+    """Bytes as they are, and any other values as their text."""
+    array = as_arrow(column)
+    with suppress(pa.ArrowNotImplementedError):
+        return array.cast(pa.large_binary())
+    return array.cast(pa.large_string()).cast(pa.large_binary())
+
+
 def name_of(value: object) -> str:
     """The name of a model or a segment value."""
     if isinstance(value, bool):

@@ -99,11 +99,9 @@ class Server:
         watchdog.daemon = True
         watchdog.start()
         self._running.add(driver)
-        started, is_sound = time.monotonic(), False
+        started = time.monotonic()
         try:
             yield connection
-            connection.rollback()
-            is_sound = True
         except RocmonError:
             raise
         except Exception as error:
@@ -115,8 +113,7 @@ class Server:
             watchdog.cancel()
             self._running.discard(driver)
             with suppress(Exception):
-                if not is_sound:
-                    connection.invalidate()  # Closes without a rollback, which a broken line would hang on.
+                connection.invalidate()  # Closes without a rollback, which a broken line would hang on.
                 connection.close()
 
     def _interrupt(self, driver: Any) -> None:

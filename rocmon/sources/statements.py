@@ -81,14 +81,14 @@ class Statements:
         return self._grouped(where, [], [], packed=True).statement
 
     def _rows(self, where: Expression) -> Query:
-        sent = {role: self.engine.plain(named(name), role.key == "score") for role, name in self.columns.items()}
+        sent = {role: self.engine.plain(self._column(role), role.key == "score") for role in self.columns}
         sent |= {role: self._score(role) for role in self.kinds} | {TIME: self.sent_time(self.time)}
         return _query(sent, self.relation, where, [])
 
     def _grouped(self, where: Expression, names: Sequence[Role], scores: Sequence[Role], packed: bool) -> Query:
         engine = self.engine
         values = {TIME: self.time}
-        values |= {role: engine.key(named(self.columns[role])) for role in names}
+        values |= {role: engine.key(self._column(role)) for role in names}
         values |= {role: self._score(role) for role in scores}
         values |= {Role("bucket", place): bucket for place, bucket in enumerate(self._buckets())}
         # Some engines group only by plain columns, and some let an alias shadow a column of the source.
@@ -104,6 +104,10 @@ class Statements:
         else:
             sent |= {role: column[role] for role in scores} | {WEIGHT: sa.func.count()}
         return _query(sent, inner, sa.true(), [column[role] for role in column if role not in (TIME, *by_row)])
+
+    def _column(self, role: Role) -> Expression:
+        column = named(self.columns[role])
+        return self.engine.identity(column) if role == ID else column
 
     def _score(self, role: Role) -> Expression:
         column, kind = named(self.columns[role]), self.kinds[role]

@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from rocmon.errors import SourceError
+from rocmon.pipeline.sync import Sync
 from tests.pipeline.test_history import START, fresh_numbers, held_days, numbers, stream
 from tests.support.project import NOW, rows_on
 
@@ -46,6 +48,23 @@ def test_edit_of_the_table_and_its_times_at_once_keeps_the_days_that_it_lacks(fi
     filled.change(f"CREATE TABLE recent AS SELECT ts AS {time}, model, score, label FROM predictions WHERE id >= 288")
     filled.configure(table="recent", time=time, source_timezone="UTC").run()
     assert (numbers(filled), held_days(filled)) == (before, 3)
+
+
+def test_new_calendar_keeps_its_days_if_the_pass_fails_and_a_purge_follows(filled, monkeypatch):
+    filled.configure(timezone="Europe/Berlin", source_timezone="UTC")
+    expected, read = fresh_numbers(filled), Sync._read
+
+    def failing(sync, source):
+        if sync.monitor.timezone != "UTC":
+            raise SourceError("the line broke.")
+        read(sync, source)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Sync, "_read", failing)
+        assert "the line broke" in filled.attempt().error
+    filled.change(PURGE)
+    filled.run()
+    assert (numbers(filled), held_days(filled)) == (expected, 3)
 
 
 def test_edit_that_finds_more_rows_does_not_replace_those_that_were_purged(project):

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.project import BASE, Project, fetch, rows_on
 from tests.support.servers import execute, free_port, wait_for
 
@@ -27,11 +29,13 @@ def test_first_pass_runs_at_once_whatever_the_schedule_and_logs_one_json_line(pr
     assert (entry["level"], entry["monitor"], entry["outcome"], entry["rows_read"]) == ("info", "m", "ok", 8)
 
 
-def test_service_fails_when_its_worker_is_killed(project):
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -9), (signal.SIGTERM, 0)])
+def test_service_fails_when_its_worker_is_ended(project, number, code):
     with project.serving("--no-dashboard") as service:
-        os.kill(service.worker_pid, signal.SIGKILL)
+        wait_for(lambda: "read 0 rows" in service.log)
+        os.kill(service.worker_pid, number)
         assert service.process.wait(10) == 1
-    assert "scheduler's process ended with code -9" in service.log
+    assert f"scheduler's process ended with code {code}" in service.log
 
 
 def test_worker_ends_with_a_service_that_is_killed(project):

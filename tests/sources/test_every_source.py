@@ -149,6 +149,12 @@ def test_each_id_counts_once_and_copies_that_disagree_are_one_rejected_row(proje
     assert_agrees(project.windows()[0], BASE_RESULT | {"n": 12, "n_rejected": 2, "n_unlabelled": 2})
 
 
+def test_ids_that_are_bytes_stay_apart(project, source):
+    ids = [bytes([byte] * 16) for byte in range(1, 256)] + [bytes(15) + bytes([byte]) for byte in range(1, 5)]
+    run(project, source, USUAL | {"id": "bytes"}, [(NOON, 0.5, 1, each) for each in [*ids, *ids, None]], id="id")
+    assert counts_by_date(project) == {"2025-03-04": len(ids) + 1}
+
+
 @pytest.mark.parametrize("lower_is_positive", [False, True])
 def test_score_digits_keeps_the_matrix_exact_and_bounds_the_auc(project, source, lower_is_positive):
     rng = np.random.default_rng(2)

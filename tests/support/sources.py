@@ -24,12 +24,12 @@ _STANDARD = {
     "boolean": "BOOLEAN",
 }
 TYPES = {
-    "sqlite": _STANDARD | {"decimal": "NUMERIC"},
-    "postgresql": _STANDARD | {"bit": "BIT(1)", "enum": "answer"},
+    "sqlite": _STANDARD | {"decimal": "NUMERIC", "bytes": "BLOB"},
+    "postgresql": _STANDARD | {"bit": "BIT(1)", "enum": "answer", "bytes": "BYTEA"},
     "mariadb": _STANDARD
     | {"zoned": "TIMESTAMP(6) NULL", "naive": "DATETIME(6)", "single": "FLOAT", "bit": "BIT(1)"}
-    | {"enum": "ENUM('yes', 'no')"},
-    "duckdb": _STANDARD | {"bit": "BIT", "enum": "ENUM('yes', 'no')"},
+    | {"enum": "ENUM('yes', 'no')", "bytes": "BINARY(16)"},
+    "duckdb": _STANDARD | {"bit": "BIT", "enum": "ENUM('yes', 'no')", "bytes": "BLOB"},
     "trino": _STANDARD | {"zoned": "TIMESTAMP(6) WITH TIME ZONE", "naive": "TIMESTAMP(6)"},
     "clickhouse": {
         name: f"Nullable({spelling})"
@@ -42,6 +42,7 @@ TYPES = {
             "single": "Float32",
             "decimal": "Decimal(38, 20)",
             "boolean": "Bool",
+            "bytes": "FixedString(16)",
             "enum": "Enum('yes' = 5, 'no' = 7)",
         }.items()
     },
@@ -55,6 +56,7 @@ TYPES = {
         "single": pa.float32(),
         "decimal": pa.decimal128(38, 20),
         "boolean": pa.bool_(),
+        "bytes": pa.uuid(),
         "enum": pa.dictionary(pa.int8(), pa.string()),
     },
     "csv": dict.fromkeys(_STANDARD),
@@ -94,6 +96,9 @@ class Database:
             return "9e999" if self.kind == "sqlite" and value == float("inf") else "NULL"
         if kind == "bit":
             return f"'{value}'" if self.kind == "duckdb" else f"B'{value}'"
+        if kind == "bytes":
+            spelling = {"postgresql": "decode('{}', 'hex')", "sqlite": "X'{}'"}.get(self.kind, "unhex('{}')")
+            return spelling.format(value.hex())
         if kind == "single" and self.kind == "sqlite":
             value = pa.scalar(value, pa.float32()).as_py()
         if isinstance(value, datetime) and value.tzinfo and self.kind in {"mariadb", "clickhouse"}:

@@ -92,6 +92,10 @@ class Engine:
         """A column in a form whose distinct values GROUP BY keeps apart."""
         return column
 
+    def identity(self, column: Expression) -> Expression:
+        """An id in a form whose distinct values stay apart as text, even if they are bytes."""
+        return column
+
     def plain(self, column: Expression, as_number: bool) -> Expression:
         """A column as the rows transport asks for it."""
         return column

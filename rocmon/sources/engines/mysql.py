@@ -50,6 +50,9 @@ class Adapter(Engine):
     def plain(self, column: Expression, as_number: bool) -> Expression:
         return self.text(column)
 
+    def identity(self, column: Expression) -> Expression:
+        return sa.func.hex(sa.cast(column, sa.LargeBinary))  # Without the cast, HEX would round a number.
+
     def key(self, column: Expression) -> Expression:
         """The usual collations take `a`, `A` and `a ` for one value."""
         return sa.cast(self.text(column), sa.LargeBinary)

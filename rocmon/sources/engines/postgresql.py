@@ -26,10 +26,6 @@ class Adapter(Engine):
     transport = "packed"
     _has_date_bin = False
 
-    def create(self) -> sa.Engine:
-        """A new server process takes a fifth longer over a batch, so connections are kept for a few seconds."""
-        return sa.create_engine(self.url, pool_recycle=10, max_overflow=-1, connect_args=self.connect_args())
-
     def connect_args(self) -> dict[str, Any]:
         defaults = {"connect_timeout": 10, "application_name": "rocmon", "client_encoding": "utf8"}
         return {name: value for name, value in defaults.items() if name not in self.url.query}

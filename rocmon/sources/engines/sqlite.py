@@ -50,6 +50,9 @@ class Adapter(Engine):
     def parsed(self, text: Expression) -> Expression:
         return (sa.func.julianday(text, type_=sa.Double) - _JULIAN_EPOCH) * DAY
 
+    def identity(self, column: Expression) -> Expression:
+        return sa.case((sa.func.typeof(column) == "blob", sa.func.hex(column)), else_=column)
+
     def plain(self, column: Expression, as_number: bool) -> Expression:
         """Any value can be in any column, and Arrow needs one type and a value in the first row."""
         if not as_number:
