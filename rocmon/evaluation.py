@@ -81,6 +81,9 @@ def evaluate(
             raise ConfigError("Give one value for each row. Of predict_proba's result, that is [:, 1].")
         return found
 
+    def floats(values: "pd.Series[Any]") -> Floats:
+        return numbers(values.to_numpy(na_value=np.nan) if values.hasnans else values.to_numpy())
+
     def coded(values: Iterable[Any]) -> Coded:
         codes, distinct = pd.factorize(array(values), use_na_sentinel=False)
         return Coded(list(distinct), codes)
@@ -95,7 +98,7 @@ def evaluate(
         USUAL if positive is None else Labels.of(*(np.array(each, object).ravel() for each in (positive, negative)))
     )
     classes = classify(coded(labels), meanings)
-    found = None if scores is None else numbers(pd.Series(array(scores)).to_numpy(na_value=np.nan))
+    found = None if scores is None else floats(pd.Series(array(scores)))
     decided = None if predictions is None else coded(predictions).mapped(meanings.classify_decision)
     for name, given in ("scores", found), ("predictions", decided):
         if given is not None and len(given) != len(classes):

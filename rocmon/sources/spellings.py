@@ -55,7 +55,8 @@ def freely_written(texts: pa.Array, day_first: set[bool]) -> WallTimes:
     def has(part: str) -> Any:
         return as_numpy(pc.binary_length(parts.field(part))) > 0
 
-    is_number = pc.match_substring_regex(texts, r"^\s*\d{8,}([.,]\d*)?\s*$|^\d\.\d{9,}e\+\d+$")
+    # A spreadsheet or %g leaves five decimals before an exponent, which is hours off. SQLite only drops zeros.
+    is_number = pc.match_substring_regex(texts, r"^\s*\d{8,}([.,]\d*)?\s*$|^\d\.\d{9,}e\+\d+$|^\d\.\d{6,}e\+1[5-8]$")
     number = as_numpy(pc.if_else(is_number, pc.replace_substring(parts.field("date"), ",", "."), None).cast("f8"))
     epochs = number // epoch_units(number)
 

@@ -55,7 +55,7 @@ def test_overview_has_each_models_latest_week_with_the_alerting_one_first(tab, d
     assert [row[0] for row in tab.settle().rows("models")] == by_ppv
     assert [row["model"] for row in tab.download("models")] == by_ppv
     tab.page.get_by_label("Search").press_sequentially("WEATH")
-    tab.page.wait_for_url("**search=WEATH*")
+    tab.page.wait_for_url(lambda url: "search=WEATH" in url)
     assert [row[0] for row in tab.settle().rows("models")] == ["weather"]
 
 
@@ -77,7 +77,7 @@ def test_trend_and_a_clicked_window_show_the_stored_numbers(tab, demo_url, sql):
     assert f"{week['sensitivity']:.1%}" in tab.point_at("trend", str(week["window_date"]), 0.3)
     tab.page.mouse.down()
     tab.page.mouse.up()
-    tab.page.wait_for_url("**window=2013-05-20T04*")
+    tab.page.wait_for_url(lambda url: "window=2013-05-20T04" in url)
     assert tab.settle().matrix() == picked(week, CELLS)
     assert tab.tiles() == headlines(week)
     assert [float(row["mcc"]) for row in tab.download("windows")] == [week["mcc"] for week in reversed(weeks)]
@@ -113,7 +113,7 @@ def test_roc_pools_dates_exactly_and_scrubs_to_stored_windows_by_keyboard(tab, d
     tab.page.get_by_role("slider").focus()
     for _ in range(3):
         tab.page.keyboard.press("ArrowRight")
-    tab.page.wait_for_url("**window=2013-04-15T04*")
+    tab.page.wait_for_url(lambda url: "window=2013-04-15T04" in url)
     assert tab.settle().tiles() == headlines(sql(f"{WEEKS} AND window_date = '2013-04-15'")[0])
 
 
@@ -125,7 +125,7 @@ def test_dragged_cutoff_gives_the_sources_own_counts_and_a_line_to_configure(tab
     tab.page.mouse.up()
     cutoff = float(tab.page.inner_text("#slider-cutoff strong"))
     assert cutoff < 0.2
-    tab.page.wait_for_url(f"**cutoff={cutoff}")
+    tab.page.wait_for_url(lambda url: url.endswith(f"cutoff={cutoff}"))
     pairs = [(label, score >= cutoff) for label, score in zip(*labelled(sql), strict=True)]
     counts = map(pairs.count, [(1, True), (0, True), (1, False), (0, False)])
     assert tab.settle().matrix() == dict(zip(CELLS, counts, strict=True))

@@ -203,7 +203,7 @@ def test_epoch_numbers_of_mixed_units_land_on_one_hour(project, source, kind):
     run(project, source, USUAL | {"ts": kind}, table, grains=["hour"])
     project.run()
     stored = rocmon.read_metrics(project.path)
-    assert (stored.window_start.tolist(), stored.n.tolist()) == ([NOON], [3])
+    assert (stored.window_start.tolist(), stored.n.tolist(), stored.held.tolist()) == ([NOON], [3], [False])
 
 
 @pytest.mark.usefixtures("in_small_batches")
