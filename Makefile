@@ -2,6 +2,8 @@
 PYTHON ?= python3
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 RUN = $(UV) run --locked
+# The tests start hundreds of processes, each of which would compile rocmon anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-cluster lint docs bench
 

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from filelock import FileLock
 
@@ -5,6 +7,9 @@ import rocmon
 from rocmon.demo import write_demo
 from tests.support.project import Project
 from tests.support.servers import MariaDB, Postgres, program
+
+# With so many libraries loaded, each search for cycles is slow.
+gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

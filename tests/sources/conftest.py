@@ -9,8 +9,11 @@ DATABASES.append(pytest.param("trino", marks=pytest.mark.cluster))
 
 @pytest.fixture(scope="session")
 def clickhouse_folder(tmp_path_factory):
-    """A process can embed only one."""
-    return tmp_path_factory.mktemp("clickhouse")
+    """A process can embed only one. An open session spares it starting anew for each query."""
+    from chdb.session import Session
+
+    with Session(str(folder := tmp_path_factory.mktemp("clickhouse"))):
+        yield folder
 
 
 @pytest.fixture(scope="session")
