@@ -10,10 +10,10 @@ WORK = Path(__file__).resolve().parent / ".work"
 
 # Without statsmodels and the bound on pandas, NannyML and Evidently install but fail to import.
 REQUIREMENTS = {
-    "evidently": ("evidently", "pandas<3.1", "pyarrow", "sqlalchemy", "psycopg[binary]"),
+    "evidently": ("evidently", "pandas<3.1", "pyarrow", "psycopg[binary]"),
     "nannyml": ("nannyml", "statsmodels", "psycopg[binary]"),
     "polars": ("polars", "polars-ds", "connectorx", "pyarrow", "numpy"),
-    "scikit-learn": ("scikit-learn", "pandas", "pyarrow", "sqlalchemy", "psycopg[binary]"),
+    "scikit-learn": ("scikit-learn", "pandas", "pyarrow", "psycopg[binary]"),
 }
 
 _NO_TELEMETRY = (

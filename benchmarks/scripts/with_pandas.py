@@ -1,9 +1,11 @@
 """The tools that start from a pandas frame. Takes a tool's name and a database URL, and prints JSON."""
 
 import json
+import sqlite3
 import sys
 
 import pandas as pd
+import psycopg
 
 
 def scikit_learn(rows):
@@ -59,8 +61,10 @@ def evidently(rows):
         yield day, tp, len(window) - positives - tn, positives - tp, tn, sensitivity, specificity, ppv, auc
 
 
-tool, url = globals()[sys.argv[1].replace("-", "_")], sys.argv[2].replace("postgresql:", "postgresql+psycopg:")
-predictions = pd.read_sql("SELECT ts, model, score, label FROM predictions", url)
+tool, url = globals()[sys.argv[1].replace("-", "_")], sys.argv[2]
+# NannyML pins a SQLAlchemy that pandas refuses, and the drivers alone are quicker.
+connection = sqlite3.connect(url.removeprefix("sqlite:///")) if url.startswith("sqlite") else psycopg.connect(url)
+predictions = pd.read_sql("SELECT ts, model, score, label FROM predictions", connection)
 predictions["ts"] = pd.to_datetime(predictions.ts, utc=True).dt.tz_localize(None)
 predictions["flagged"] = (predictions.score >= 0.5).astype(int)
 names = ("tp", "fp", "fn", "tn", "sensitivity", "specificity", "ppv", "auc")
