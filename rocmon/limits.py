@@ -1,7 +1,7 @@
 """Sizes past which rocmon refuses a source, so that a wrong column cannot fill memory."""
 
 MODELS = 10_000
-"""Models of one monitor, in one read of about a million rows."""
+"""Models of one monitor, in one read of about two million rows."""
 SEGMENT_VALUES = 1_000
 """Values of one segment, in one such read. Group them in a query, or choose a coarser column."""
 LABEL_VALUES = 1_000

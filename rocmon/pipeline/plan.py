@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from rocmon.parallel import batched_by
+from rocmon.parallel import WORKERS, batched_by
 from rocmon.rules import Rules
 from rocmon.sources.base import Extent
 from rocmon.store.ledger import Stretch
@@ -13,7 +13,7 @@ from rocmon.windows import DAY, Span, joined
 
 RECENT = 2 * DAY
 RECHECK_ROWS = 1_000_000
-BATCH_ROWS = 1_000_000
+BATCH_ROWS = 2_000_000
 _PROVISIONAL_URGENCY = 4
 # Each span is one more condition in a query, and databases limit how many there can be.
 _MOST_SPANS = 50
@@ -74,7 +74,7 @@ def is_unknown(stretch: Stretch, rules: Rules) -> bool:
 def divide(span: Span, extent: Extent, size: int, measure: Callable[[Span], Extent]) -> list[Stretch]:
     """Cut a span into stretches of about `size` rows. Counts one to see whether rows are spread evenly."""
     days = extent.days
-    parts = min(math.ceil(extent.rows / size), len(days))
+    parts = min(math.ceil(extent.rows / _even_share(extent.rows, size)), len(days))
     if parts <= 1:
         return [Stretch(span, extent.rows)]
     cuts = [days.start + len(days) * part // parts for part in range(1, parts)]
@@ -86,7 +86,14 @@ def divide(span: Span, extent: Extent, size: int, measure: Callable[[Span], Exte
 
 
 def batches(stretches: Sequence[Stretch], size: int) -> Iterator[Batch]:
-    for batch in batched_by(lambda stretch: stretch.n, size, stretches):
+    share = _even_share(sum(stretch.n for stretch in stretches), size)
+    for batch in batched_by(lambda stretch: stretch.n, share, stretches):
         rows = sum(stretch.n for stretch in batch)
         for spans in batched_by(lambda _: 1, _MOST_SPANS, joined(stretch.span for stretch in batch)):
             yield Batch(spans, rows)
+
+
+def _even_share(rows: int, size: int) -> int:
+    """A size no larger, which gives each worker as many batches, unless those would be too small to pay."""
+    rounds = max(math.ceil(rows / size / WORKERS), 1)
+    return max(math.ceil(rows / rounds / WORKERS), math.ceil(size / 4))

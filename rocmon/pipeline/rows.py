@@ -19,7 +19,7 @@ from rocmon.windows import date_of
 
 # Lots this small stay in the processor's cache while they are counted.
 PART_ROWS = 400_000
-_SPILL_AFTER_BYTES = 1 << 26
+_SPILL_AFTER_BYTES = 1 << 24
 
 
 @dataclass(frozen=True)
