@@ -22,11 +22,11 @@ from numpy.random import Generator
 
 from rocmon.alerts.baseline import Period
 from rocmon.alerts.detector import degradation
-from rocmon.alerts.readings import Watchable, read
+from rocmon.alerts.rates import Watchable, rates_of
 from rocmon.alerts.series import Series
 from rocmon.arrays import Floats, Ints
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
-from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import Tally, stack, tally_rows
 
 # Change the detector against other seeds, so that this one stays a fair test.
@@ -108,7 +108,7 @@ def draw(
 
 def to_series(tally: Tally, threshold: float = 0) -> Series:
     """The columns that the store would hold for these days."""
-    evidence = Evidence(tally.decided(np.full(len(tally), threshold)))
+    evidence = MetricInputs(tally.decided(np.full(len(tally), threshold)))
     return Series(
         window_start=np.arange(len(tally)) * DAY_SECONDS,
         final=np.ones(len(tally), dtype=bool),
@@ -135,7 +135,7 @@ def three_sd_rule(series: Series, segments: int = 1, reference_days: int = REFER
     """One alert for each run of windows outside the reference's mean ± 3 SD, however many segments."""
     alerts = []
     for metric in METRICS:
-        readings = read(series, metric)
+        readings = rates_of(series, metric)
         reference = readings[readings.index < reference_days].value
         judged = readings[readings.index >= reference_days]
         if len(reference):

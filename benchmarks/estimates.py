@@ -28,7 +28,7 @@ from rocmon.metrics.binned import Binned
 from rocmon.metrics.catalog import measure
 from rocmon.metrics.differences import paired
 from rocmon.metrics.estimation import ESTIMATED, Calibrator, Estimate
-from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import Tally, tally_rows
 from rocmon.store import Store
 from rocmon.store.estimates import TrackRecord, load_estimates
@@ -91,7 +91,7 @@ def covariate_shift(random: Generator, count: int) -> bool:
     met = True
     for rows, (name, model) in product(ROWS_A_DAY, MODELS.items()):
         runs = [simulate(random, model, rows) for _ in range(count)]
-        truths = [measure(Evidence(tallied(scores[REFERENCE:], labels[REFERENCE:]))) for scores, labels in runs]
+        truths = [measure(MetricInputs(tallied(scores[REFERENCE:], labels[REFERENCE:]))) for scores, labels in runs]
         started = time.process_time()
         estimates = [estimate(*run) for run in runs]
         seconds = time.process_time() - started
@@ -118,7 +118,7 @@ def flights() -> None:
     with tempfile.TemporaryDirectory() as folder:
         config = rocmon.load_config(write_demo(Path(folder)))
         rocmon.run(config)
-        with closing(Store.of(config)) as store, store.reading() as connection:
+        with closing(Store.of(config)) as store, store.snapshot() as connection:
             for model in config.monitors["flights"].score:
                 for grain in "day", "week":
                     records = map(load_estimates(connection, "flights", model, grain).track_record, ESTIMATED)

@@ -11,7 +11,7 @@ import rocmon
 from benchmarks import data
 from benchmarks.data import Shape
 from benchmarks.timing import Setup, print_header, print_row, scratch, timed
-from rocmon.sources.database import Server
+from rocmon.sources.sql.database import Server
 from tests.support.servers import MariaDB, Postgres, execute
 
 MEDIUM = Shape(rows=2_000_000)

@@ -14,6 +14,6 @@ if TYPE_CHECKING:
 
 def build_app(store: Store, prefix: str) -> "flask.Flask":
     """The dashboard, for requests whose SCRIPT_NAME is `prefix`."""
-    from rocmon.dashboards.app import Dashboard
+    from rocmon.dashboards.app import DashApp
 
-    return Dashboard(store, prefix).server
+    return DashApp(store, prefix).server

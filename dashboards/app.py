@@ -14,12 +14,12 @@ import dash
 import flask
 from dash import html
 
-from rocmon.dashboards import components, widgets
-from rocmon.dashboards.controls import Content
 from rocmon.dashboards.data.cache import Cache
-from rocmon.dashboards.data.reader import Reader
+from rocmon.dashboards.data.snapshot import Snapshot
 from rocmon.dashboards.pages import PAGES
-from rocmon.dashboards.tables import find_table
+from rocmon.dashboards.ui import components, widgets
+from rocmon.dashboards.ui.controls import Content
+from rocmon.dashboards.ui.tables import find_table
 from rocmon.dashboards.view import Address, NothingToShowError, View, no_results
 from rocmon.errors import StoreError, cause, redact
 from rocmon.export import write_csv
@@ -33,7 +33,7 @@ _A_YEAR = 365 * 86400
 log = logging.getLogger(__name__)
 
 
-class Dashboard:
+class DashApp:
     def __init__(self, store: Store, prefix: str) -> None:
         self._store, self._prefix, self._cache = store, prefix, Cache()
         self.server = flask.Flask(__name__, static_folder=None)
@@ -69,7 +69,7 @@ class Dashboard:
             with self._viewing(address, request["hurried"]) as view:
                 answer["stamp"] = _stamp_of(view)
                 content = _layout(view)
-                answer["rough"] = view.reader.cut_corners
+                answer["rough"] = view.snapshot.cut_corners
                 if PAGES[view.page].about_a_model:
                     # The address comes to name the model, so that a link to it means the same tomorrow.
                     answer["pinned"] = pinned = {"monitor": view.scope.monitor, "model": view.scope.model}
@@ -84,9 +84,9 @@ class Dashboard:
     def _viewing(self, address: Address, hurried: bool = False) -> Iterator[View]:
         """A look at the store, in which any failure becomes words for the page."""
         try:
-            with self._store.reading() as connection:
-                reader = Reader(connection, self._cache, hurried)
-                yield View(address.prefix, address.page, address.choices, reader, int(time.time()))
+            with self._store.snapshot() as connection:
+                snapshot = Snapshot(connection, self._cache, hurried)
+                yield View(address.prefix, address.page, address.choices, snapshot, int(time.time()))
         except NothingToShowError:
             raise
         except EmptyStoreError:
@@ -130,7 +130,7 @@ def _layout(view: View) -> Content:
 
 def _stamp_of(view: View) -> str:
     """Moves each minute too, for the sake of words like "3 minutes ago"."""
-    return f"{stamp(view.reader.connection)}-{view.now // 60}"
+    return f"{stamp(view.snapshot.connection)}-{view.now // 60}"
 
 
 def _plotly() -> flask.Response:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cached_property
 
-from rocmon.dashboards.data.fleet import glances
-from rocmon.dashboards.data.reader import Reader
+from rocmon.dashboards.data.overview import summaries
 from rocmon.dashboards.data.scope import Scope
+from rocmon.dashboards.data.snapshot import Snapshot
 from rocmon.errors import did_you_mean
 from rocmon.links import page_link
 from rocmon.store.activity import StoredAlert
 from rocmon.store.pooling import History
 from rocmon.store.schema import WHOLE
-from rocmon.windows import Span, iso, seconds_of
+from rocmon.windows import Span, iso, moment_of
 
 SHARED = ("monitor", "model", "grain", "from", "to", "segment", "value", "metric", "window")
 """The choices that go along from page to page."""
@@ -34,14 +34,14 @@ class Address:
     page: str
     choices: Mapping[str, str]
 
-    def link(self, page: str, **changes: str | None) -> str:
+    def link(self, page: str, /, **changes: str | None) -> str:
         """To another page, about the same things."""
         return page_link(self.prefix, page, **{name: self.choices.get(name) for name in SHARED} | changes)
 
-    def here(self, **changes: str | None) -> str:
+    def here(self, /, **changes: str | None) -> str:
         return page_link(self.prefix, self.page, **{**self.choices, **changes})
 
-    def fresh(self, page: str, **choices: str | None) -> str:
+    def fresh(self, page: str, /, **choices: str | None) -> str:
         """To a page, with none of the present choices."""
         return page_link(self.prefix, page, **choices)
 
@@ -62,21 +62,21 @@ class Address:
 
 @dataclass(frozen=True)
 class View(Address):
-    reader: Reader
+    snapshot: Snapshot
     now: int
 
     @cached_property
     def scope(self) -> Scope:
         """What the address leaves open is the worst model, at its readable grain, whole and for all time."""
         history = self._history()
-        monitor, model, settings = history.ledger.monitor, history.model, history.rules.settings
+        monitor, model, settings = history.ledger.monitor, history.model, history.policy.settings
         grains = [grain for grain in settings.grains if grain == self.choices.get("grain")] or settings.grains
-        grain = self.reader.readable_grains(monitor, [model], grains)[model]
+        grain = self.snapshot.readable_grains(monitor, [model], grains)[model]
         days = Span.between(self.date("from"), self.date("to"))
         segment, value = self.choices.get("segment"), self.choices.get("value")
         if segment in settings.segments and value:
-            return Scope(self.reader, history, grain, days, str(segment), value)
-        return Scope(self.reader, history, grain, days, WHOLE, WHOLE)
+            return Scope(self.snapshot, history, grain, days, str(segment), value)
+        return Scope(self.snapshot, history, grain, days, WHOLE, WHOLE)
 
     @cached_property
     def chosen_place(self) -> int | None:
@@ -85,19 +85,19 @@ class View(Address):
             chosen = datetime.fromisoformat(self.choices.get("window", ""))
         except ValueError:
             return None
-        moment = seconds_of(chosen if chosen.tzinfo else chosen.replace(tzinfo=UTC))
+        moment = moment_of(chosen if chosen.tzinfo else chosen.replace(tzinfo=UTC))
         return next((place for place, each in enumerate(self.scope.windows) if each.start <= moment < each.end), None)
 
     def _history(self) -> History:
         monitor, model = self.choices.get("monitor"), self.choices.get("model")
-        known = [(name, each) for name, stored in self.reader.monitors.items() for each in stored.models]
+        known = [(name, each) for name, stored in self.snapshot.monitors.items() for each in stored.models]
         if not known:
             raise no_results(self)
         fitting = [(name, each) for name, each in known if monitor in (None, name) and model in (None, each)]
         if len(fitting) > 1:
-            ranked = ((each.monitor, each.model) for each in glances(self.reader, None))
+            ranked = ((each.monitor, each.model) for each in summaries(self.snapshot, None))
             fitting = [next(filter(set(fitting).__contains__, ranked))]
-        if not fitting or not (history := History.of(self.reader.connection, *fitting[0])):
+        if not fitting or not (history := History.of(self.snapshot.connection, *fitting[0])):
             hint = did_you_mean(model, [each for _, each in known if each != model]) if model else ""
             title = f'There is no model "{model}"' if model else f'There is no monitor "{monitor}"'
             raise NothingToShowError(

@@ -4,7 +4,7 @@ from datetime import tzinfo
 
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.browsing import Numbers
-from rocmon.windows import Grain, Span, date_of, moment_of
+from rocmon.windows import Grain, Span, date_of, datetime_of
 
 NONE = "–"
 HEADLINES = ("auc", "sensitivity", "specificity", "ppv")
@@ -78,11 +78,11 @@ def days(span: Span) -> str:
 
 
 def moment(seconds: int | None, zone: tzinfo) -> str:
-    return NONE if seconds is None else f"{moment_of(seconds).astimezone(zone):%d %b %Y, %H:%M %Z}".lstrip("0")
+    return NONE if seconds is None else f"{datetime_of(seconds).astimezone(zone):%d %b %Y, %H:%M %Z}".lstrip("0")
 
 
 def window(grain: Grain, start: int, zone: tzinfo) -> str:
-    local = moment_of(start).astimezone(zone)
+    local = datetime_of(start).astimezone(zone)
     match grain:
         case "hour":
             return moment(start, zone)

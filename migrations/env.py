@@ -10,7 +10,7 @@ from alembic import context
 from rocmon.config import Config, load_config, urls
 from rocmon.store import Store
 from rocmon.store.schema import VERSION_TABLE, metadata
-from rocmon.store.types import Moment
+from rocmon.store.types import Timestamp
 
 
 def is_ours(name: str | None, kind: str, _parents: Any) -> bool:
@@ -20,7 +20,7 @@ def is_ours(name: str | None, kind: str, _parents: Any) -> bool:
 
 def render(kind: str, item: Any, _context: Any) -> Any:
     """A migration must not import live code."""
-    return "sa.DateTime(timezone=True)" if kind == "type" and isinstance(item, Moment) else False
+    return "sa.DateTime(timezone=True)" if kind == "type" and isinstance(item, Timestamp) else False
 
 
 def migrate(connection: sa.Connection) -> None:

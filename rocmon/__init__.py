@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from rocmon.api import read_metrics, run
     from rocmon.config import load_config
     from rocmon.errors import RocmonError
-    from rocmon.evaluation import evaluate
+    from rocmon.evaluation.arrays import evaluate
     from rocmon.service.scheduler import add_jobs
     from rocmon.service.web import create_app
 
@@ -20,7 +20,7 @@ _HOMES = {
     "RocmonError": "errors",
     "add_jobs": "service.scheduler",
     "create_app": "service.web",
-    "evaluate": "evaluation",
+    "evaluate": "evaluation.arrays",
     "load_config": "config",
     "read_metrics": "api",
     "run": "api",

@@ -48,7 +48,7 @@ def read_metrics(
     `start` and `end` are the first and the last `window_date` wanted. Undefined values are missing.
     """
     selection = Selection(monitor, model, grain, Span.between(_date(start), _date(end)), segment)
-    with closing(Store.of(as_config(config, sources=False))) as store, store.reading() as connection:
+    with closing(Store.of(as_config(config, sources=False))) as store, store.snapshot() as connection:
         return as_frame(select_metrics(connection, selection))
 
 

@@ -32,16 +32,16 @@ def date_of(day: int) -> date:
     return _EPOCH.date() + timedelta(days=day)
 
 
-def moment_of(seconds: float) -> datetime:
+def datetime_of(seconds: float) -> datetime:
     return _EPOCH + timedelta(seconds=seconds)
 
 
 @lru_cache(maxsize=1 << 12)
 def iso(seconds: int) -> str:
-    return f"{moment_of(seconds):%Y-%m-%dT%H:%M:%SZ}"
+    return f"{datetime_of(seconds):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def seconds_of(moment: datetime) -> int:
+def moment_of(moment: datetime) -> int:
     return int(moment.timestamp())
 
 
@@ -155,8 +155,8 @@ def _offsets_at(zone: ZoneInfo, times: Ints, offset: Callable[[ZoneInfo, int], i
 
 
 def _offset(zone: ZoneInfo, moment: int) -> int:
-    return int((moment_of(moment).astimezone(zone).utcoffset() or timedelta()).total_seconds())
+    return int((datetime_of(moment).astimezone(zone).utcoffset() or timedelta()).total_seconds())
 
 
 def _to_utc(zone: ZoneInfo, local: int) -> int:
-    return seconds_of(moment_of(local).replace(tzinfo=zone))
+    return moment_of(datetime_of(local).replace(tzinfo=zone))

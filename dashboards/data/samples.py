@@ -11,7 +11,7 @@ from rocmon.arrays import Array
 from rocmon.dashboards.data.scope import Scope
 from rocmon.metrics.catalog import METRICS, measure
 from rocmon.metrics.cutoffs import Sweep
-from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import Tally
 from rocmon.store.browsing import Numbers, StoredWindow
 from rocmon.store.ledger import BaseWindow
@@ -25,7 +25,7 @@ _BYTES_A_SCORE = 20
 class Sample:
     """Some days' rows as one window."""
 
-    evidence: Evidence
+    inputs: MetricInputs
     numbers: Numbers
     days: Span
     threshold: float | None
@@ -36,12 +36,12 @@ class Sample:
     """Whether the numbers are those of a stored window, and so exact however the tally was thinned."""
 
     @classmethod
-    def of(cls, evidence: Evidence, days: Span, threshold: float | None, thinned: bool = False) -> "Sample":
-        return cls(evidence, by_window(measure(evidence))[0], days, threshold, thinned)
+    def of(cls, inputs: MetricInputs, days: Span, threshold: float | None, thinned: bool = False) -> "Sample":
+        return cls(inputs, by_window(measure(inputs))[0], days, threshold, thinned)
 
     @cached_property
     def sweep(self) -> Sweep:
-        return Sweep.of(self.evidence.tally)
+        return Sweep.of(self.inputs.tally)
 
     @property
     def has_curve(self) -> bool:
@@ -69,16 +69,16 @@ def baseline_sample(scope: Scope) -> Sample | None:
 
 def samples_by_value(scope: Scope) -> dict[str, Sample]:
     """The scope's days for each value of its segment: exact, unless they are too many or time is short."""
-    reader, members = scope.reader, _settled(scope)
+    snapshot, members = scope.snapshot, _settled(scope)
 
     def key(exact: bool) -> object:
-        return reader.key(scope.monitor, "samples", scope.model, scope.days, scope.segment, exact)
+        return snapshot.key(scope.monitor, "samples", scope.model, scope.days, scope.segment, exact)
 
     def samples(exact: bool) -> dict[str, Sample]:
-        return reader.cache.get(key(exact), lambda: _samples(scope, members, exact), size_of)
+        return snapshot.cache.get(key(exact), lambda: _samples(scope, members, exact), size_of)
 
     is_large = sum(member.n for member in members) > EXACT_UP_TO
-    return samples(not is_large and not reader.hurries(key(True), lambda: sum(each.entries for each in members)))
+    return samples(not is_large and not snapshot.hurries(key(True), lambda: sum(each.entries for each in members)))
 
 
 def sample_of_window(scope: Scope, window: StoredWindow) -> Sample | None:
@@ -86,8 +86,8 @@ def sample_of_window(scope: Scope, window: StoredWindow) -> Sample | None:
     pooled = pool_windows(scope, [window])
     if not pooled:
         return None
-    evidence = scope.history.evidence(pooled.tally)
-    return Sample(evidence, window.numbers, scope.days_of(window), window.threshold, pooled.thinned, stored=True)
+    inputs = scope.history.inputs(pooled.tally)
+    return Sample(inputs, window.numbers, scope.days_of(window), window.threshold, pooled.thinned, stored=True)
 
 
 def pool_windows(scope: Scope, windows: Sequence[StoredWindow]) -> Pooled | None:
@@ -106,18 +106,18 @@ def pool_windows(scope: Scope, windows: Sequence[StoredWindow]) -> Pooled | None
 
 def decided_at(scope: Scope, tally: Tally, cutoff: float) -> list[Numbers]:
     """Each window's matrix and rates, had this been the threshold."""
-    evidence = scope.history.evidence(tally.decided(np.full(len(tally), cutoff)))
-    return by_window(measure(replace(evidence, scored=False)))
+    inputs = scope.history.inputs(tally.decided(np.full(len(tally), cutoff)))
+    return by_window(measure(replace(inputs, scored=False)))
 
 
 def _settled(scope: Scope) -> list[BaseWindow]:
     """Where a missing label will mean negative, young windows have only their positives, and are left out."""
-    rules, ledger = scope.history.rules, scope.history.ledger
-    members = scope.reader.cached(
+    policy, ledger = scope.history.policy, scope.history.ledger
+    members = scope.snapshot.cached(
         scope.monitor, ("members", scope.model, scope.days), lambda: ledger.base_windows(scope.days, scope.model)
     )
-    if rules.assumes_negative:
-        return [each for each in members if rules.status(each.window(scope.calendar).end, False)[0] == "final"]
+    if policy.assumes_negative:
+        return [each for each in members if policy.status(each.window(scope.calendar).end, False)[0] == "final"]
     return members
 
 
@@ -125,12 +125,12 @@ def _samples(scope: Scope, members: Sequence[BaseWindow], exact: bool) -> dict[s
     pooled = scope.history.added([(member, 0) for member in members], scope.segment, exact=exact)
     if not pooled:
         return {}
-    days, evidence = Span(members[0].day, members[-1].day + 1), scope.history.evidence(pooled.tally)
+    days, inputs = Span(members[0].day, members[-1].day + 1), scope.history.inputs(pooled.tally)
     stored = _stored_numbers(scope, days, pooled.values) if pooled.thinned else {}
     thresholds = {scope.threshold_on(member.day) for member in members}
     threshold, samples = thresholds.pop() if len(thresholds) == 1 else None, {}
-    for place, (value, numbers) in enumerate(zip(pooled.values, by_window(measure(evidence)), strict=True)):
-        own = evidence if len(pooled.values) == 1 else scope.history.evidence(pooled.tally.windows(place, place + 1))
+    for place, (value, numbers) in enumerate(zip(pooled.values, by_window(measure(inputs)), strict=True)):
+        own = inputs if len(pooled.values) == 1 else scope.history.inputs(pooled.tally.windows(place, place + 1))
         is_stored = value in stored and stored[value]["n"] == numbers["n"]
         samples[value] = Sample(
             own, stored[value] if is_stored else numbers, days, threshold, pooled.thinned, is_stored
@@ -149,4 +149,4 @@ def _stored_numbers(scope: Scope, days: Span, values: Sequence[str]) -> dict[str
 
 
 def size_of(samples: Mapping[str, Sample]) -> int:
-    return _BYTES_A_SCORE * sum(len(sample.evidence.tally.scores) for sample in samples.values())
+    return _BYTES_A_SCORE * sum(len(sample.inputs.tally.scores) for sample in samples.values())

@@ -8,9 +8,9 @@ from rocmon.config import Settings
 from rocmon.config.thresholds import Step
 from rocmon.dashboards import words
 from rocmon.dashboards.data.cache import T
-from rocmon.dashboards.data.reader import Reader
+from rocmon.dashboards.data.snapshot import Snapshot
 from rocmon.metrics.catalog import METRICS
-from rocmon.store.activity import StoredAlert, StoredStanding, read_alerts, read_standings
+from rocmon.store.activity import StoredAlert, StoredStanding, read_alerts, read_healths
 from rocmon.store.browsing import Numbers, Shelf, StoredWindow
 from rocmon.store.pooling import History
 from rocmon.store.schema import WHOLE
@@ -22,7 +22,7 @@ MOST_WINDOWS = 1500
 
 @dataclass(frozen=True)
 class Scope:
-    reader: Reader
+    snapshot: Snapshot
     history: History
     grain: Grain
     days: Span = ALL_TIME
@@ -39,7 +39,7 @@ class Scope:
 
     @property
     def settings(self) -> Settings:
-        return self.history.rules.settings
+        return self.history.policy.settings
 
     @property
     def calendar(self) -> Calendar:
@@ -47,7 +47,7 @@ class Scope:
 
     @property
     def shelf(self) -> Shelf:
-        return Shelf(self.reader.connection, self.monitor, self.model)
+        return Shelf(self.snapshot.connection, self.monitor, self.model)
 
     @property
     def whole(self) -> "Scope":
@@ -61,7 +61,7 @@ class Scope:
     def cached(self, about: Hashable, compute: Callable[[], T]) -> T:
         """Something that depends only on this scope and on `about`."""
         scope = self.model, self.grain, self.days, self.segment, self.value
-        return self.reader.cached(self.monitor, (scope, about), compute)
+        return self.snapshot.cached(self.monitor, (scope, about), compute)
 
     @property
     def moments(self) -> tuple[int, int]:
@@ -78,7 +78,7 @@ class Scope:
 
     @cached_property
     def alerts(self) -> list[StoredAlert]:
-        found = read_alerts(self.reader.connection, monitor=self.monitor, model=self.model)
+        found = read_alerts(self.snapshot.connection, monitor=self.monitor, model=self.model)
         return [
             alert
             for alert in found
@@ -88,7 +88,7 @@ class Scope:
 
     @cached_property
     def standings(self) -> list[StoredStanding]:
-        return read_standings(self.reader.connection, monitor=self.monitor, model=self.model)
+        return read_healths(self.snapshot.connection, monitor=self.monitor, model=self.model)
 
     @property
     def baselines(self) -> dict[str, float]:
@@ -100,7 +100,7 @@ class Scope:
         """The model and the days that a metric is judged against. Without one, those of the AUC or else of any."""
         for standing in sorted(self.standings, key=lambda each: each.metric != "auc"):
             if metric in (None, standing.metric) and standing.baseline_start and standing.baseline_end:
-                history = History.of(self.reader.connection, self.monitor, standing.baseline_model or self.model)
+                history = History.of(self.snapshot.connection, self.monitor, standing.baseline_model or self.model)
                 days = self._days_between(standing.baseline_start, standing.baseline_end)
                 return replace(self, history=history, days=days) if history else None
         return None
@@ -108,7 +108,7 @@ class Scope:
     @property
     def steps(self) -> Sequence[Step]:
         """The model's thresholds in order of date."""
-        return self.history.rules.steps(self.model, self.history.probabilities)
+        return self.history.policy.steps(self.model, self.history.probabilities)
 
     @property
     def has_matrix(self) -> bool:
@@ -120,7 +120,7 @@ class Scope:
         return [name for name in METRICS if not self._lacks(name)]
 
     def threshold_on(self, day: int) -> float | None:
-        return self.history.rules.threshold(self.model, self.history.probabilities, day)
+        return self.history.policy.threshold(self.model, self.history.probabilities, day)
 
     def label(self, window: StoredWindow) -> str:
         return words.window(self.grain, window.start, self.calendar.zone)
@@ -130,7 +130,7 @@ class Scope:
 
     def why_undefined(self, metric: str, numbers: Numbers, status: str = "final") -> str:
         """A sentence on why a metric has no value."""
-        if self.history.rules.assumes_negative and status != "final":
+        if self.history.policy.assumes_negative and status != "final":
             reason = "rows without a label only count as negative once label_delay has passed"
         else:
             reason = METRICS[metric].undefined if numbers["n_labelled"] else "no row is labelled"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rocmon.dashboards import words
-from rocmon.dashboards.data.trend import Point
+from rocmon.dashboards.data.trends import Point
 
 Part = dict[str, Any]
 Figure = dict[str, Any]

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from rocmon.dashboards.controls import Layout
 from rocmon.dashboards.pages import alerts, compare, overview, roc, segments, service, threshold, trends
+from rocmon.dashboards.ui.controls import Layout
 
 
 @dataclass(frozen=True)

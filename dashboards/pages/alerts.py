@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from datetime import tzinfo
 from operator import attrgetter
 
-from rocmon.dashboards import widgets, words
-from rocmon.dashboards.components import field
-from rocmon.dashboards.controls import Content
-from rocmon.dashboards.tables import Cell, Column, Table, TableView, moment_column
+from rocmon.dashboards import words
+from rocmon.dashboards.ui import widgets
+from rocmon.dashboards.ui.components import field
+from rocmon.dashboards.ui.controls import Content
+from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView, moment_column
 from rocmon.dashboards.view import View
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.activity import StoredAlert, Unsent, read_alerts, read_unsent
 
 
 def layout(view: View) -> Content:
-    alerts = read_alerts(view.reader.connection)
-    columns = alert_columns(view, read_unsent(view.reader.connection))
+    alerts = read_alerts(view.snapshot.connection)
+    columns = alert_columns(view, read_unsent(view.snapshot.connection))
     firing, past = ([alert for alert in alerts if (alert.state == "firing") == now] for now in (True, False))
     search = field(
         "Search",
@@ -96,11 +97,11 @@ def alert_columns(view: View, unsent: Sequence[Unsent]) -> list[Column[StoredAle
         return Cell(words.number(alert.metric, alert.value), f"{limit} {words.number(alert.metric, alert.baseline)}")
 
     def began(alert: StoredAlert) -> Cell:
-        zone = view.reader.zone(alert.monitor)
+        zone = view.snapshot.zone(alert.monitor)
         return Cell(_about(alert, alert.began_at, zone), f"raised {words.moment(alert.raised_at, zone)}")
 
     def ended(alert: StoredAlert) -> Cell:
-        return Cell(_about(alert, alert.ended_at, view.reader.zone(alert.monitor)), alert.state)
+        return Cell(_about(alert, alert.ended_at, view.snapshot.zone(alert.monitor)), alert.state)
 
     def delivery(alert: StoredAlert) -> Cell:
         return _delivery(alert, unsent)

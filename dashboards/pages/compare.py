@@ -6,11 +6,11 @@ from dash import html
 from dash.development.base_component import Component
 
 from rocmon.comparison import CAVEAT, COMPARABLE, MOST_SIDES, POOLED, Subject
-from rocmon.dashboards import sheets, widgets
-from rocmon.dashboards.components import Option, chart, field, select
-from rocmon.dashboards.controls import Content, about_a_model, metric_select
-from rocmon.dashboards.data.rivals import Rivals, periods_of, rivals_of
-from rocmon.dashboards.figures.rivals import difference_figure, sides_figure
+from rocmon.dashboards.data.compare import Rivals, periods_of, rivals_of
+from rocmon.dashboards.figures.compare import difference_figure, sides_figure
+from rocmon.dashboards.ui import sheets, widgets
+from rocmon.dashboards.ui.components import Option, chart, field, select
+from rocmon.dashboards.ui.controls import Content, about_a_model, metric_select
 from rocmon.dashboards.view import NothingToShowError, View
 from rocmon.errors import ConfigError
 from rocmon.windows import Span
@@ -24,7 +24,7 @@ _SECOND_PERIOD = {"against_from": "Other period from", "against_to": "Other peri
 @about_a_model("Is it better than another model, or than it was?", by_value=False)
 def layout(view: View) -> Content:
     scope = view.scope
-    stored = [(name, model) for name, monitor in view.reader.monitors.items() for model in monitor.models]
+    stored = [(name, model) for name, monitor in view.snapshot.monitors.items() for model in monitor.models]
     others = {"/".join(key): key for key in stored if key != (scope.monitor, scope.model)}
     chosen = list(dict.fromkeys(name for slot in _SLOTS if (name := view.choices.get(slot, "")) in others))
     if not chosen and view.choices.get("against") != _ITSELF:
@@ -57,7 +57,7 @@ def layout(view: View) -> Content:
 
 def _against(view: View, others: dict[str, tuple[str, str]], chosen: Sequence[str]) -> list[Component]:
     """A list for each other side, and one more to add a side with."""
-    several = len(view.reader.monitors) > 1
+    several = len(view.snapshot.monitors) > 1
 
     def changes(names: Sequence[str]) -> dict[str, str | None]:
         return dict.fromkeys(slot for slot in _SLOTS if slot in view.choices) | dict(zip(_SLOTS, names, strict=False))

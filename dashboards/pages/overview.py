@@ -7,11 +7,12 @@ from dataclasses import replace
 from dash import html
 from dash.development.base_component import Component
 
-from rocmon.dashboards import widgets, words
-from rocmon.dashboards.components import Option, field, select
-from rocmon.dashboards.controls import Content
-from rocmon.dashboards.data.fleet import HEALTHS, SPARK_WINDOWS, Glance, glances, largest_falls
-from rocmon.dashboards.tables import Cell, Column, Table, TableView
+from rocmon.dashboards import words
+from rocmon.dashboards.data.overview import HEALTHS, SPARK_WINDOWS, ModelSummary, largest_falls, summaries
+from rocmon.dashboards.ui import widgets
+from rocmon.dashboards.ui.components import Option, field, select
+from rocmon.dashboards.ui.controls import Content
+from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView
 from rocmon.dashboards.view import View, no_results
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.activity import StoredAlert, read_alerts
@@ -21,7 +22,7 @@ _MOST_FALLS = 3
 
 
 def layout(view: View) -> Content:
-    if not (models := glances(view.reader, view.choices.get("grain"))):
+    if not (models := summaries(view.snapshot, view.choices.get("grain"))):
         raise no_results(view)
     search = field(
         "Search",
@@ -44,7 +45,7 @@ def layout(view: View) -> Content:
                 "bad",
                 ("See why", view.link("service")),
             )
-            for alert in read_alerts(view.reader.connection, rule="run_failed", state="firing")
+            for alert in read_alerts(view.snapshot.connection, rule="run_failed", state="firing")
         ),
         _summary(view, models),
         widgets.card(
@@ -54,15 +55,15 @@ def layout(view: View) -> Content:
     ]
 
 
-def _falls(view: View, models: Sequence[Glance]) -> Component | None:
+def _falls(view: View, models: Sequence[ModelSummary]) -> Component | None:
     def fall(alert: StoredAlert) -> Component:
-        metric, zone = str(alert.metric), view.reader.zone(alert.monitor)
+        metric, zone = str(alert.metric), view.snapshot.zone(alert.monitor)
         began, ended = (at and words.window("day", at, zone) for at in (alert.began_at, alert.ended_at))
         before, after = words.number(metric, alert.baseline), words.number(metric, alert.value)
         how = f"fell to {after}, under its floor" if alert.rule == "below_floor" else f"fell from {before} to {after}"
         group = f", {alert.segment}: {alert.segment_value}" if alert.segment else ""
         links = [html.A("See the trend", href=view.of_alert("trends", alert))]
-        if (settings := view.reader.monitors[alert.monitor].settings) and settings.score:
+        if (settings := view.snapshot.monitors[alert.monitor].settings) and settings.score:
             links.append(html.A("See the ROC curves", href=view.of_alert("roc", alert)))
         return widgets.row(
             html.P(
@@ -80,7 +81,7 @@ def _falls(view: View, models: Sequence[Glance]) -> Component | None:
     )
 
 
-def _summary(view: View, models: Sequence[Glance]) -> Component:
+def _summary(view: View, models: Sequence[ModelSummary]) -> Component:
     healths, firing = Counter(model.health for model in models), sum(len(model.firing) for model in models)
     troubled, past = healths["degraded"] + healths["alerting"], sum(len(model.alerts) for model in models) - firing
     unjudged = healths["learning"] + healths["unjudgeable"] + healths["unwatched"]
@@ -97,30 +98,30 @@ def _summary(view: View, models: Sequence[Glance]) -> Component:
 
 
 def _grains(view: View) -> Component:
-    published = {grain for each in view.reader.monitors.values() if each.settings for grain in each.settings.grains}
+    published = {grain for each in view.snapshot.monitors.values() if each.settings for grain in each.settings.grains}
     chosen = view.choices.get("grain")
     options = [Option(grain.title(), {"grain": grain}, grain == chosen) for grain in GRAINS if grain in published]
     return select("Grain", [Option("Best for each", {"grain": None}, chosen not in published), *options])
 
 
-def _text(model: Glance) -> str:
+def _text(model: ModelSummary) -> str:
     return f"{model.monitor} {model.model} {widgets.HEALTH[model.health].text}"
 
 
-def _columns(view: View, models: Sequence[Glance]) -> list[Column[Glance]]:
-    def link(row: Glance, metric: str | None = None) -> str:
+def _columns(view: View, models: Sequence[ModelSummary]) -> list[Column[ModelSummary]]:
+    def link(row: ModelSummary, metric: str | None = None) -> str:
         return view.fresh(
             "trends", monitor=row.monitor, model=row.model, grain=view.choices.get("grain"), metric=metric
         )
 
-    def name(row: Glance) -> Cell:
+    def name(row: ModelSummary) -> Cell:
         metrics = [alert.metric for alert in row.firing if alert.metric]
         return Cell(
             row.model, row.monitor, "name", link(row, min(metrics, key=lambda m: row.change(m) or 0, default=None))
         )
 
-    def metric_columns(metric: str) -> list[Column[Glance]]:
-        def cell(row: Glance) -> Cell:
+    def metric_columns(metric: str) -> list[Column[ModelSummary]]:
+        def cell(row: ModelSummary) -> Cell:
             value, change, baseline = row.value(metric), row.change(metric), row.baselines.get(metric)
             note = tone = ""
             if row.latest and change is not None:
@@ -135,20 +136,20 @@ def _columns(view: View, models: Sequence[Glance]) -> list[Column[Glance]]:
             Column(f"{metric}_change", None, lambda row: row.change(metric)),
         ]
 
-    def volume(row: Glance) -> Cell:
-        label = row.latest and words.window(row.grain, row.latest.start, view.reader.zone(row.monitor))
+    def volume(row: ModelSummary) -> Cell:
+        label = row.latest and words.window(row.grain, row.latest.start, view.snapshot.zone(row.monitor))
         return Cell(words.count(row.value("n")), label or "no final window yet")
 
-    def labelled(row: Glance) -> float | None:
+    def labelled(row: ModelSummary) -> float | None:
         return words.labelled_share(row.latest.numbers) if row.latest else None
 
-    def alerts(row: Glance) -> Cell:
+    def alerts(row: ModelSummary) -> Cell:
         firing, href = len(row.firing), view.fresh("alerts", search=f"{row.monitor} {row.model}") * bool(row.alerts)
         past = f"{len(row.alerts) - firing:,} past" * (len(row.alerts) > firing)
         return Cell(f"{firing:,} firing" if firing else "None", past, "alarming" if firing else "faint", href)
 
-    def freshness(row: Glance) -> Cell:
-        settings = view.reader.monitors[row.monitor].settings
+    def freshness(row: ModelSummary) -> Cell:
+        settings = view.snapshot.monitors[row.monitor].settings
         if row.newest_row_day is None or not settings:
             return Cell(words.NONE)
         midnight, age = settings.calendar.midnight, settings.calendar.day_at(view.now) - row.newest_row_day
@@ -158,7 +159,9 @@ def _columns(view: View, models: Sequence[Glance]) -> list[Column[Glance]]:
     shown = [
         metric for metric in words.HEADLINES if any(w.numbers[metric] is not None for m in models for w in m.windows)
     ]
-    health: Column[Glance] = Column("health", "Health", lambda row: row.health, lambda row: widgets.HEALTH[row.health])
+    health: Column[ModelSummary] = Column(
+        "health", "Health", lambda row: row.health, lambda row: widgets.HEALTH[row.health]
+    )
     return [
         Column("monitor", None, lambda row: row.monitor),
         Column("model", "Model", lambda row: row.model, name),

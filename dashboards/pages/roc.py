@@ -2,14 +2,15 @@
 
 from dash.development.base_component import Component
 
-from rocmon.dashboards import widgets, words
-from rocmon.dashboards.components import chart, slider
-from rocmon.dashboards.controls import Content, about_a_model, need_scores
-from rocmon.dashboards.data import curves
+from rocmon.dashboards import words
+from rocmon.dashboards.data import roc as curves
 from rocmon.dashboards.data.samples import Sample, baseline_sample, sample_of_days, sample_of_window
 from rocmon.dashboards.data.scope import Scope
-from rocmon.dashboards.data.trend import points_of
-from rocmon.dashboards.figures import curves as figures
+from rocmon.dashboards.data.trends import points_of
+from rocmon.dashboards.figures import roc as figures
+from rocmon.dashboards.ui import widgets
+from rocmon.dashboards.ui.components import chart, slider
+from rocmon.dashboards.ui.controls import Content, about_a_model, need_scores
 from rocmon.dashboards.view import NothingToShowError, View
 from rocmon.metrics.catalog import METRICS
 

@@ -7,13 +7,14 @@ from itertools import islice
 
 from dash.development.base_component import Component
 
-from rocmon.dashboards import widgets, words
-from rocmon.dashboards.components import Option, chart, select
-from rocmon.dashboards.controls import Content, about_a_model, chosen_metric, metric_select
-from rocmon.dashboards.data.groups import MOST_GROUPS, MOST_WINDOWS, Contrast, groups_of, heat_of
+from rocmon.dashboards import words
 from rocmon.dashboards.data.samples import Sample, sample_of_days
-from rocmon.dashboards.figures.groups import forest_figure, heat_figure, verdict
-from rocmon.dashboards.tables import Cell, Column, Table, TableView
+from rocmon.dashboards.data.segments import MOST_GROUPS, MOST_WINDOWS, Contrast, groups_of, heat_of
+from rocmon.dashboards.figures.segments import forest_figure, heat_figure, verdict
+from rocmon.dashboards.ui import widgets
+from rocmon.dashboards.ui.components import Option, chart, select
+from rocmon.dashboards.ui.controls import Content, about_a_model, chosen_metric, metric_select
+from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView
 from rocmon.dashboards.view import NothingToShowError, View
 from rocmon.metrics.catalog import METRICS
 from rocmon.store.schema import WHOLE

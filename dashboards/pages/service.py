@@ -5,9 +5,10 @@ from operator import attrgetter
 
 from dash.development.base_component import Component
 
-from rocmon.dashboards import widgets, words
-from rocmon.dashboards.controls import Content
-from rocmon.dashboards.tables import Cell, Column, Table, TableView, moment_column
+from rocmon.dashboards import words
+from rocmon.dashboards.ui import widgets
+from rocmon.dashboards.ui.controls import Content
+from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView, moment_column
 from rocmon.dashboards.view import View
 from rocmon.store.activity import Pass, read_passes
 
@@ -16,7 +17,7 @@ _LATE_AFTER = 300
 
 
 def layout(view: View) -> Content:
-    passes = read_passes(view.reader.connection)
+    passes = read_passes(view.snapshot.connection)
     latest = {each.monitor: each for each in reversed(passes)}
     errors = [widgets.notice(each.error, "bad") for each in latest.values() if each.error]
     return [
@@ -38,11 +39,11 @@ def _outcome(each: Pass | None) -> Cell:
 def _when(view: View, monitor: str, seconds: int | None) -> Cell:
     if seconds is None:
         return Cell(words.NONE, tone="faint")
-    return Cell(words.relative(seconds, view.now).capitalize(), words.moment(seconds, view.reader.zone(monitor)))
+    return Cell(words.relative(seconds, view.now).capitalize(), words.moment(seconds, view.snapshot.zone(monitor)))
 
 
 def _monitors(view: View, latest: Mapping[str, Pass]) -> Component:
-    stored = view.reader.monitors
+    stored = view.snapshot.monitors
 
     def last(name: str) -> int | None:
         return latest[name].started_at if name in latest else None
@@ -58,7 +59,7 @@ def _monitors(view: View, latest: Mapping[str, Pass]) -> Component:
         return _when(view, name, max(at, view.now + 1))
 
     columns: list[Column[str]] = [
-        Column("monitor", "Monitor", str, lambda name: Cell(name, str(view.reader.zone(name)), "name")),
+        Column("monitor", "Monitor", str, lambda name: Cell(name, str(view.snapshot.zone(name)), "name")),
         Column(
             "outcome",
             "Last pass",
@@ -74,7 +75,7 @@ def _monitors(view: View, latest: Mapping[str, Pass]) -> Component:
 
 
 def _notes(view: View) -> Component:
-    rows = [{"monitor": name, **note} for name, monitor in view.reader.monitors.items() for note in monitor.notes]
+    rows = [{"monitor": name, **note} for name, monitor in view.snapshot.monitors.items() for note in monitor.notes]
     columns: list[Column[dict[str, str]]] = [
         Column("monitor", "Monitor", lambda note: note["monitor"]),
         Column("model", "Model", lambda note: note["model"]),
@@ -87,7 +88,7 @@ def _notes(view: View) -> Component:
 
 def _passes(view: View, passes: Sequence[Pass]) -> Component:
     def started(each: Pass) -> Cell:
-        return Cell(words.moment(each.started_at, view.reader.zone(each.monitor)))
+        return Cell(words.moment(each.started_at, view.snapshot.zone(each.monitor)))
 
     columns: list[Column[Pass]] = [
         moment_column("started_at", "Started", attrgetter("started_at"), started),

@@ -7,13 +7,14 @@ from operator import attrgetter
 from dash import html
 from dash.development.base_component import Component
 
-from rocmon.dashboards import widgets, words
-from rocmon.dashboards.components import Option, Own, chart, field, select, slider
-from rocmon.dashboards.controls import Content, about_a_model, need_scores
-from rocmon.dashboards.data import whatif
+from rocmon.dashboards import words
+from rocmon.dashboards.data import threshold as whatif
 from rocmon.dashboards.data.samples import Sample, decided_at, sample_of_days
-from rocmon.dashboards.figures.whatif import net_benefit_figure, replay_figure, trade_off_figure
-from rocmon.dashboards.tables import Cell, Column, Table, TableView
+from rocmon.dashboards.figures.threshold import net_benefit_figure, replay_figure, trade_off_figure
+from rocmon.dashboards.ui import widgets
+from rocmon.dashboards.ui.components import Option, Own, chart, field, select, slider
+from rocmon.dashboards.ui.controls import Content, about_a_model, need_scores
+from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView
 from rocmon.dashboards.view import NothingToShowError, View
 from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.cutoffs import REQUIREMENTS, at_prevalence, net_benefit, rate_of
@@ -64,7 +65,7 @@ def layout(view: View) -> Content:
     cutoff = next(value for value in candidates if value is not None)
     cutoff = cutoff if digits is None else round(cutoff, digits)
     as_it_was = cutoff == sample.threshold
-    numbers = sample.numbers if as_it_was else decided_at(scope, sample.evidence.tally, cutoff)[0]
+    numbers = sample.numbers if as_it_was else decided_at(scope, sample.inputs.tally, cutoff)[0]
     rough, stops = sample.thinned and not as_it_was, whatif.stops(sample, digits)
     nearest = min(range(len(stops)), key=lambda place: abs(stops[place] - cutoff))
     labels = [(repr(stop), words.cutoff(cutoff if place == nearest else stop)) for place, stop in enumerate(stops)]

@@ -8,14 +8,15 @@ from operator import attrgetter
 from dash import html
 from dash.development.base_component import Component
 
-from rocmon.dashboards import widgets, words
-from rocmon.dashboards.components import chart, slider
-from rocmon.dashboards.controls import Content, about_a_model, chosen_metric, metric_select
-from rocmon.dashboards.data.estimates import Outlook
+from rocmon.dashboards import words
+from rocmon.dashboards.data.estimates import EstimateView
 from rocmon.dashboards.data.scope import Scope
-from rocmon.dashboards.data.trend import Trend, trend_of
-from rocmon.dashboards.figures.trend import trend_figure
-from rocmon.dashboards.tables import Cell, Column, Table, TableView, moment_column
+from rocmon.dashboards.data.trends import Trend, trend_of
+from rocmon.dashboards.figures.trends import trend_figure
+from rocmon.dashboards.ui import widgets
+from rocmon.dashboards.ui.components import chart, slider
+from rocmon.dashboards.ui.controls import Content, about_a_model, chosen_metric, metric_select
+from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView, moment_column
 from rocmon.dashboards.view import View
 from rocmon.metrics.catalog import CELLS, COUNTS, METRICS
 from rocmon.store.browsing import Numbers, Revision, StoredWindow
@@ -165,7 +166,7 @@ def revised_cell(numbers: Numbers) -> Cell:
     return Cell(f"{words.count(numbers['n_labelled'])} labelled", note, tip=cells)
 
 
-def _windows(view: View, chosen: str, outlook: Outlook) -> Component:
+def _windows(view: View, chosen: str, outlook: EstimateView) -> Component:
     scope = view.scope
 
     def name(window: StoredWindow) -> Cell:
@@ -196,7 +197,7 @@ def _windows(view: View, chosen: str, outlook: Outlook) -> Component:
     return TableView(view, Table("windows", "Windows", columns, scope.windows[::-1], page_size=10))
 
 
-def _outlook_columns(metric: str, outlook: Outlook) -> Iterator[Column[StoredWindow]]:
+def _outlook_columns(metric: str, outlook: EstimateView) -> Iterator[Column[StoredWindow]]:
     def estimate(window: StoredWindow) -> Numbers:
         return outlook.estimates.get(window.start, {metric: None})
 

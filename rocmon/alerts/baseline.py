@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocmon.alerts.readings import Readings
+from rocmon.alerts.rates import RateSeries
 from rocmon.arrays import Floats, Ints, Mask
 
 BASELINE_WINDOWS = 28
@@ -54,28 +54,28 @@ class Baseline:
         return 1 / (1 / trials + excess)
 
 
-def first_windows(readings: Readings) -> Readings:
+def first_windows(rates: RateSeries) -> RateSeries:
     """The default baseline's windows: the first 28, or as many more as hold enough trials."""
-    enough = int(np.searchsorted(np.cumsum(readings.trials), MIN_TRIALS)) + 1
-    return readings[: max(BASELINE_WINDOWS, enough)]
+    enough = int(np.searchsorted(np.cumsum(rates.trials), MIN_TRIALS)) + 1
+    return rates[: max(BASELINE_WINDOWS, enough)]
 
 
-def fit(readings: Readings, window_start: Ints) -> Baseline | None:
-    """The baseline that these readings give, or None when they are too few to give one."""
-    total_trials = float(readings.trials.sum())
+def fit(rates: RateSeries, window_start: Ints) -> Baseline | None:
+    """The baseline that these rates give, or None when they are too few to give one."""
+    total_trials = float(rates.trials.sum())
     if total_trials < MIN_TRIALS:
         return None
-    pooled = _smooth(float(readings.value @ readings.trials) / total_trials, total_trials)
-    sampling_variance = pooled * (1 - pooled) / readings.trials
-    between_variance = _between_variance(readings.value, sampling_variance)
+    pooled = _smooth(float(rates.value @ rates.trials) / total_trials, total_trials)
+    sampling_variance = pooled * (1 - pooled) / rates.trials
+    between_variance = _between_variance(rates.value, sampling_variance)
     weight = 1 / (sampling_variance + between_variance)
-    first, last = window_start[readings.index[[0, -1]]].tolist()
+    first, last = window_start[rates.index[[0, -1]]].tolist()
     return Baseline(
         period=Period(first, last + 1),
-        value=float(np.average(readings.value, weights=weight)),
+        value=float(np.average(rates.value, weights=weight)),
         standard_error=math.sqrt(1 / weight.sum()),
         between_variance=between_variance,
-        typical_trials=total_trials / len(readings),
+        typical_trials=total_trials / len(rates),
         total_trials=total_trials,
     )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rocmon.alerts.baseline import MIN_TRIALS, Period
-from rocmon.alerts.readings import Watchable, read
+from rocmon.alerts.rates import Watchable, rates_of
 from rocmon.alerts.series import Series
 
 # Enough for a few dozen segments to stay unnamed when all fell alike.
@@ -62,7 +62,7 @@ def excess_falls(shifts: Mapping[str, Shift]) -> dict[str, float]:
 
 
 def mean_during(series: Series, metric: Watchable, period: Period) -> Mean:
-    readings = read(series, metric)
-    readings = readings[period.holds(series.window_start[readings.index])]
-    trials = float(readings.trials.sum())
-    return Mean(float(readings.value @ readings.trials) / trials if trials else math.nan, trials)
+    rates = rates_of(series, metric)
+    rates = rates[period.holds(series.window_start[rates.index])]
+    trials = float(rates.trials.sum())
+    return Mean(float(rates.value @ rates.trials) / trials if trials else math.nan, trials)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocmon.alerts.readings import Readings
+from rocmon.alerts.rates import RateSeries
 from rocmon.arrays import Floats
 
 # However strong, two good windows do not end an episode: they may be just a weekend. Three can.
@@ -14,7 +14,7 @@ _MOST_RECOVERY_PER_WINDOW = 0.4
 
 @dataclass(frozen=True)
 class Fall:
-    """A run of low readings. The first three fields are places in the series."""
+    """A run of low rates. The first three fields are places in the series."""
 
     began: int
     raised: int
@@ -22,15 +22,15 @@ class Fall:
     value: float
 
 
-def log_likelihood_ratio(readings: Readings, healthy: float | Floats, fallen: float | Floats) -> Floats:
+def log_likelihood_ratio(rates: RateSeries, healthy: float | Floats, fallen: float | Floats) -> Floats:
     """Each window's binomial log-likelihood ratio of the `fallen` share to the `healthy` one.
 
     It needs no normal approximation, so it holds for a window of one row and for shares near 1.
     """
     per_hit = np.log(fallen / healthy)
     per_miss = np.log((1 - fallen) / (1 - healthy))
-    per_trial: Floats = readings.value * per_hit + (1 - readings.value) * per_miss
-    return readings.trials * per_trial
+    per_trial: Floats = rates.value * per_hit + (1 - rates.value) * per_miss
+    return rates.trials * per_trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Cusum:
     at the limit, so that a long episode takes no longer to resolve than a short one.
     """
 
-    readings: Readings
+    rates: RateSeries
     to_raise: Floats
     to_resolve: Floats
     limit: float
@@ -50,7 +50,7 @@ class Cusum:
 
     def falls(self) -> Iterator[Fall]:
         """Every fall, in time order. Only the last can be unresolved."""
-        index = self.readings.index
+        index = self.rates.index
         to_raise = self.to_raise.tolist()
         to_resolve = np.maximum(self.to_resolve, -self.limit * _MOST_RECOVERY_PER_WINDOW).tolist()
         # The search for a fall and the wait for its end take turns on the one iterator.
@@ -75,7 +75,7 @@ class Cusum:
 
         Each stretch that ends now is tried, so that months of slight decline cannot dilute a real fall.
         """
-        recent = self.readings[start:stop]
+        recent = self.rates[start:stop]
         trials = _sums_to_end(recent.trials)
         mean = _sums_to_end(recent.trials * recent.value) / trials
         convincing = (_sums_to_end(self.to_raise[start:stop]) >= self.limit) & (mean < self.must_be_below)

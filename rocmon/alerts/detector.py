@@ -12,7 +12,7 @@ import numpy as np
 from rocmon.alerts.baseline import BASELINE_WINDOWS, Baseline, Period, first_windows, fit
 from rocmon.alerts.cusum import Cusum, Fall, log_likelihood_ratio
 from rocmon.alerts.prevalence import ppv_fall_from_prevalence
-from rocmon.alerts.readings import Readings, Watchable, read
+from rocmon.alerts.rates import RateSeries, Watchable, rates_of
 from rocmon.alerts.series import Series
 from rocmon.arrays import Floats
 
@@ -39,7 +39,7 @@ class Health(StrEnum):
 
 
 @dataclass(frozen=True)
-class Window:
+class SeriesPlace:
     """A window's place in its series, and its start in epoch seconds."""
 
     index: int
@@ -55,16 +55,16 @@ class Episode:
     """
 
     metric: Watchable
-    began: Window
-    raised: Window
-    resolved: Window | None
+    began: SeriesPlace
+    raised: SeriesPlace
+    resolved: SeriesPlace | None
     value: float
     baseline: float
     fall_from_prevalence: float | None = None
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     """A metric's state now, what it was judged against, and all of its episodes in time order."""
 
     health: Health
@@ -80,50 +80,50 @@ def degradation(
     period: Period | None = None,
     reference: Series | None = None,
     segments: int = 1,
-) -> Verdict:
+) -> Judgement:
     """Judge the windows that follow the baseline.
 
     The baseline is `period`, or else the first windows that can be judged. With `reference`, such as
     a model's first version, it is taken from there and all of `series` is judged. `segments` is how
     many segment values are watched along with this one; they share one allowance of false alerts.
     """
-    readings = read(series, metric)
+    rates = rates_of(series, metric)
     reference = series if reference is None else reference
     if reference is series:
-        baseline = _own_baseline(series, readings, period)
+        baseline = _own_baseline(series, rates, period)
         learnt_until = baseline.period.end if baseline else math.inf
-        judged = readings[series.window_start[readings.index] >= learnt_until]
+        judged = rates[series.window_start[rates.index] >= learnt_until]
     else:
         # A predecessor may be retired before its baseline is complete, so what it has must do.
-        baseline = fit(_baseline_windows(reference, read(reference, metric), period), reference.window_start)
-        judged = readings
+        baseline = fit(_baseline_windows(reference, rates_of(reference, metric), period), reference.window_start)
+        judged = rates
 
     if baseline is None or not judged:
         no_baseline_to_come = reference is not series or _has_passed(period, series)
-        stuck = _is_stale(series, readings) or (baseline is None and no_baseline_to_come)
-        return Verdict(Health.UNJUDGEABLE if stuck else Health.LEARNING, baseline)
+        stuck = _is_stale(series, rates) or (baseline is None and no_baseline_to_come)
+        return Judgement(Health.UNJUDGEABLE if stuck else Health.LEARNING, baseline)
 
     falls = _baseline_cusum(judged, baseline, min_drop, segments).falls()
     episodes = tuple(_episode(series, metric, fall, baseline.value) for fall in falls)
     if metric == "ppv":
         episodes = tuple(_with_prevalence(each, series, reference, baseline.period) for each in episodes)
     if episodes and episodes[-1].resolved is None:
-        return Verdict(Health.DEGRADED, baseline, episodes)
-    return Verdict(Health.UNJUDGEABLE if _is_stale(series, readings) else Health.HEALTHY, baseline, episodes)
+        return Judgement(Health.DEGRADED, baseline, episodes)
+    return Judgement(Health.UNJUDGEABLE if _is_stale(series, rates) else Health.HEALTHY, baseline, episodes)
 
 
 def below_floor(series: Series, metric: Watchable, floor: float, *, segments: int = 1) -> tuple[Episode, ...]:
     """The episodes in which the metric was under `floor` by more than chance. It needs no baseline."""
-    readings = read(series, metric)
+    rates = rates_of(series, metric)
     level = min(max(floor, _EDGE), 1 - _EDGE)
-    step = np.minimum(_tuning_sd(level, readings.trials), level * _MAX_RELATIVE_FALL)
+    step = np.minimum(_tuning_sd(level, rates.trials), level * _MAX_RELATIVE_FALL)
     above = level + np.minimum(step, 1 - level) / 2
     # An episode ends on evidence of being over the floor, not on mere doubt of being under it. A model
     # that hovers there would otherwise flap.
     cusum = Cusum(
-        readings,
-        to_raise=log_likelihood_ratio(readings, level, level - step),
-        to_resolve=log_likelihood_ratio(readings, above, level - step / 2),
+        rates,
+        to_raise=log_likelihood_ratio(rates, level, level - step),
+        to_resolve=log_likelihood_ratio(rates, above, level - step / 2),
         limit=_limit(segments),
         healthy=floor,
         must_be_below=floor,
@@ -133,29 +133,29 @@ def below_floor(series: Series, metric: Watchable, floor: float, *, segments: in
 
 def readiness(series: Series, metric: Watchable) -> Health:
     """Where a metric that has only a floor stands while it is not under it."""
-    readings = read(series, metric)
-    return Health.UNJUDGEABLE if _is_stale(series, readings) else Health.HEALTHY if readings else Health.LEARNING
+    rates = rates_of(series, metric)
+    return Health.UNJUDGEABLE if _is_stale(series, rates) else Health.HEALTHY if rates else Health.LEARNING
 
 
-def _baseline_windows(series: Series, readings: Readings, period: Period | None) -> Readings:
+def _baseline_windows(series: Series, rates: RateSeries, period: Period | None) -> RateSeries:
     if period is None:
-        return first_windows(readings)
-    return readings[period.holds(series.window_start[readings.index])]
+        return first_windows(rates)
+    return rates[period.holds(series.window_start[rates.index])]
 
 
-def _own_baseline(series: Series, readings: Readings, period: Period | None) -> Baseline | None:
-    complete = _has_passed(period, series) if period else len(readings) >= BASELINE_WINDOWS
-    return fit(_baseline_windows(series, readings, period), series.window_start) if complete else None
+def _own_baseline(series: Series, rates: RateSeries, period: Period | None) -> Baseline | None:
+    complete = _has_passed(period, series) if period else len(rates) >= BASELINE_WINDOWS
+    return fit(_baseline_windows(series, rates, period), series.window_start) if complete else None
 
 
 def _has_passed(period: Period | None, series: Series) -> bool:
     return period is not None and bool((series.window_start[series.final] >= period.end).any())
 
 
-def _is_stale(series: Series, readings: Readings) -> bool:
+def _is_stale(series: Series, rates: RateSeries) -> bool:
     """Whether there are final windows, and none of the latest could be judged."""
     latest = np.flatnonzero(series.final)[-_STALE_AFTER_WINDOWS:]
-    return len(latest) > 0 and not (readings.index >= latest[0]).any()
+    return len(latest) > 0 and not (rates.index >= latest[0]).any()
 
 
 def _limit(segments: int) -> float:
@@ -167,7 +167,7 @@ def _tuning_sd(level: float, trials: Floats) -> Floats:
     return np.sqrt(level * (1 - level) / np.maximum(trials, _MIN_TUNING_TRIALS))
 
 
-def _baseline_cusum(readings: Readings, baseline: Baseline, min_drop: float, segments: int) -> Cusum:
+def _baseline_cusum(rates: RateSeries, baseline: Baseline, min_drop: float, segments: int) -> Cusum:
     """A CUSUM tuned to a fall of `min_drop` or one typical SD, whichever is larger."""
     level = baseline.level
     drop = min_drop * min(1, level / _NEAR_ZERO, (1 - level) / (1 - _NEAR_ONE))
@@ -176,10 +176,10 @@ def _baseline_cusum(readings: Readings, baseline: Baseline, min_drop: float, seg
     luck = baseline.standard_error * math.sqrt(1 + math.log(segments) / 2)
     healthy = max(level - luck, level / 2)
     fallen = healthy - min(max(drop, typical_sd), healthy * _MAX_RELATIVE_FALL)
-    readings = replace(readings, trials=baseline.effective_trials(readings.trials))
-    weights = log_likelihood_ratio(readings, healthy, fallen)
+    rates = replace(rates, trials=baseline.effective_trials(rates.trials))
+    weights = log_likelihood_ratio(rates, healthy, fallen)
     return Cusum(
-        readings,
+        rates,
         to_raise=weights,
         to_resolve=weights,
         limit=_limit(segments),
@@ -189,8 +189,8 @@ def _baseline_cusum(readings: Readings, baseline: Baseline, min_drop: float, seg
 
 
 def _episode(series: Series, metric: Watchable, fall: Fall, baseline: float) -> Episode:
-    def window(index: int) -> Window:
-        return Window(index, int(series.window_start[index]))
+    def window(index: int) -> SeriesPlace:
+        return SeriesPlace(index, int(series.window_start[index]))
 
     resolved = None if fall.resolved is None else window(fall.resolved)
     return Episode(metric, window(fall.began), window(fall.raised), resolved, fall.value, baseline)

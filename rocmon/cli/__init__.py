@@ -1,18 +1,13 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
-import atexit
-import ctypes
-import gc
-import os
 import sys
 from typing import Annotated
 
 import typer
 
 from rocmon.cli import alerting, comparing, history, passes, reporting, serving, setup, show
+from rocmon.cli.process import tune_process
 from rocmon.errors import ConfigError, RocmonError
-
-_M_ARENA_MAX = -8
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -57,19 +52,8 @@ def rocmon(
     configure_logging(debug=debug)
 
 
-def _tune_process() -> None:
-    # rocmon does no linear algebra, and starting a pool of threads for it takes time.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Looking for cycles among the libraries' objects, as they load and again at exit, is a fifth of a routine pass.
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
-    # glibc gives each thread a heap, and each keeps its own peak. One for all takes a third less memory.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_ARENA_MAX, 1)
-
-
 def main() -> None:
-    _tune_process()
+    tune_process()
     # Names from the data can hold any character, which a pipe on Windows would refuse.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     names = {command.callback.__name__ for command in app.registered_commands if command.callback}

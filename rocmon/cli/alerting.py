@@ -25,7 +25,7 @@ def status(config: ConfigPath = DEFAULT_CONFIG, monitors: Monitors = None) -> No
 
     loaded = load_config(config, sources=False)
     names = chosen_monitors(loaded, monitors or ())
-    with closing(Store.of(loaded)) as store, store.reading() as connection:
+    with closing(Store.of(loaded)) as store, store.snapshot() as connection:
         found = assess([overview(connection, name, loaded.monitors[name]) for name in names], int(time.time()))
     print(found)
     raise typer.Exit(int(found.level))
@@ -70,7 +70,7 @@ def alerts(
     if test:
         _send_tests(loaded, names)
         return
-    with closing(Store.of(loaded)) as store, store.reading() as connection:
+    with closing(Store.of(loaded)) as store, store.snapshot() as connection:
         rows = [row for row in select_alerts(connection, Selection(monitor, model), firing) if row["monitor"] in names]
         overviews = [overview(connection, name, loaded.monitors[name]) for name in names]
     if form != "table":

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, days
-from rocmon.cli.reporting import write_document
 from rocmon.errors import ConfigError, did_you_mean, listing
+from rocmon.outputs import write_output
 
 if TYPE_CHECKING:
-    from rocmon.file_evaluation import FileEvaluation
+    from rocmon.evaluation.files import FileEvaluation
 
 Format = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print.")]
 _DATE = ["%Y-%m-%d"]
@@ -50,7 +50,7 @@ def compare(
         raise ConfigError("--against-from is after --against-to. Swap them.")
     if against_from or against_to:
         periods.append(days(against_from, against_to))
-    with closing(Store.of(load_config(config, sources=False))) as store, store.reading() as connection:
+    with closing(Store.of(load_config(config, sources=False))) as store, store.snapshot() as connection:
         found = comparison.find_models(connection, models or (), monitor)
         if len(periods) == 2 and len(found) != 1:
             raise ConfigError("Two periods are compared for one model. Name it with one --model.")
@@ -88,7 +88,7 @@ def evaluate(
 ) -> None:
     """Evaluate scores in a file once, and test each pair. Needs no time column, configuration or store."""
     from rocmon.cli.side_by_side import print_evaluation
-    from rocmon.file_evaluation import Score, evaluate_file
+    from rocmon.evaluation.files import Score, evaluate_file
     from rocmon.labels import Labels
 
     if bool(positive) != bool(negative):
@@ -99,20 +99,18 @@ def evaluate(
     cuts = _thresholds(thresholds or (), scores)
     lower = {_score_named(name, scores, "--lower-is-positive") for name in lower_is_positive or ()}
     chosen = [Score(name, cuts.get(name), name in lower) for name in scores]
-    if html and html.resolve() == file.resolve():
-        raise ConfigError("--html would overwrite the data. Give it another name, like roc.html.")
     result = evaluate_file(file, label, chosen, labels)
     if html:
-        write_document(html, _as_html(result, file, label))
+        write_output(html, _as_html(result, file, label), "HTML")
     print_evaluation(result, form)
 
 
 def _as_html(result: "FileEvaluation", file: Path, label: str) -> str:
     from rocmon.dashboards.data.samples import Sample
-    from rocmon.dashboards.documents.evaluation import evaluation_document
+    from rocmon.dashboards.reports.evaluation import evaluation_document
     from rocmon.windows import ALL_TIME
 
-    samples = {name: Sample.of(model.evidence, ALL_TIME, model.threshold) for name, model in result.models.items()}
+    samples = {name: Sample.of(model.inputs, ALL_TIME, model.threshold) for name, model in result.models.items()}
     tests = {(test.first, test.second): test.difference for test in result.tests}
     return evaluation_document(file.name, label, samples, tests, result.warnings)
 
@@ -138,8 +136,8 @@ def _thresholds(texts: Sequence[str], scores: Sequence[str]) -> dict[str, float]
 
 
 def _score_named(name: str, scores: Sequence[str], option: str) -> str:
-    if name not in scores and (alike := [score for score in scores if score.casefold() == name.casefold()]):
-        return alike[0]
-    if name not in scores:
+    from rocmon.sources.base import matching_columns
+
+    if not (matches := matching_columns(name, scores)):
         raise ConfigError(f'{option} names "{name}", but the scores are {listing(scores)}.{did_you_mean(name, scores)}')
-    return name
+    return matches[0]

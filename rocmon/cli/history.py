@@ -44,7 +44,7 @@ def forget(
     loaded = load_config(config, sources=False)
     what = f'the monitor "{monitor}"' if model is None else f'the model "{model}" of "{monitor}"'
     with closing(Store.of(loaded)) as store:
-        with store.reading() as connection:
+        with store.snapshot() as connection:
             check_names(connection, Selection(monitor, model))
         _confirm(f"This deletes all history of {what}.", yes)
         forget_history(store, monitor, model)

@@ -18,12 +18,12 @@ def check(config: ConfigPath = DEFAULT_CONFIG, monitors: Monitors = None) -> Non
     from rocmon.cli import terminal
     from rocmon.config import load_config
     from rocmon.config.models import chosen_monitors
-    from rocmon.pipeline.rehearsal import COLUMNS, rehearse
+    from rocmon.onboarding.check import COLUMNS, check_monitor
 
     loaded, failed = load_config(config), []
     for name in chosen_monitors(loaded, monitors or ()):
         with terminal.progress_bars() as bar:
-            found = rehearse(loaded, name, bar(name))
+            found = check_monitor(loaded, name, bar(name))
         if found.run.error:
             failed.append(found.run)
             continue

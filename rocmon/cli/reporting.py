@@ -9,6 +9,7 @@ import typer
 
 from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, days
 from rocmon.errors import ConfigError, listing
+from rocmon.outputs import write_output
 
 
 def report(
@@ -29,29 +30,22 @@ def report(
     """Write one model's performance over some dates as one HTML file, for a review."""
     from rocmon.comparison import find_models
     from rocmon.config import load_config
-    from rocmon.dashboards.data.reader import Reader
-    from rocmon.dashboards.documents.report import report_document
+    from rocmon.dashboards.data.snapshot import Snapshot
+    from rocmon.dashboards.reports.report import report_document
     from rocmon.dashboards.view import View
     from rocmon.store import Store
     from rocmon.windows import date_of
 
     span = days(first, last)
-    with closing(Store.of(load_config(config, sources=False))) as store, store.reading() as connection:
+    with closing(Store.of(load_config(config, sources=False))) as store, store.snapshot() as connection:
         found = find_models(connection, [model] if model else (), monitor)
         if len(found) != 1:
             has = listing(sorted({name for _, name in found})) or "none"
             raise ConfigError(f"A report is about one model. Name it with --model. The store has: {has}.")
         choices = {"monitor": found[0][0], "model": found[0][1], "grain": grain or ""}
         choices |= {"from": str(date_of(span.start)), "to": str(date_of(span.end - 1))}
-        view = View("", "", choices, Reader(connection), int(time.time()))
+        view = View("", "", choices, Snapshot(connection), int(time.time()))
         if grain and grain != view.scope.grain:
             raise ConfigError(f'The monitor has no grain "{grain}". It has: {listing(view.scope.settings.grains)}.')
-        write_document(output, report_document(view))
+        write_output(output, report_document(view), "HTML")
     print(f"Wrote {output}")
-
-
-def write_document(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, "utf-8")
-    except OSError as error:
-        raise ConfigError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

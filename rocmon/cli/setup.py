@@ -28,7 +28,7 @@ def init(
     config: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Look at a source's columns and write a commented configuration. Asks where it cannot tell."""
-    from rocmon.cli.interview import Answers, write_configuration
+    from rocmon.onboarding.interview import Answers, write_configuration
 
     answers = Answers(
         table, time, label, score or [], prediction, model, positive or [], negative or [], threshold, time_format

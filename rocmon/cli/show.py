@@ -27,10 +27,10 @@ def show(
     from rocmon.config import load_config
     from rocmon.store import Store
     from rocmon.store.reading import Selection, select_metrics
-    from rocmon.windows import iso, moment_of
+    from rocmon.windows import datetime_of, iso
 
     loaded = load_config(config, sources=False)
-    with closing(Store.of(loaded)) as store, store.reading() as connection:
+    with closing(Store.of(loaded)) as store, store.snapshot() as connection:
         result = select_metrics(connection, Selection(monitor, model, grain, days(first, last), segment))
         names = list(result.keys())
         if form != "table":
@@ -47,7 +47,7 @@ def show(
         if row["grain"] != "hour":
             return str(row["window_date"])
         known = loaded.monitors.get(row["monitor"])
-        return f"{moment_of(row['window_start']).astimezone(known.calendar.zone if known else UTC):%Y-%m-%d %H:%M%z}"
+        return f"{datetime_of(row['window_start']).astimezone(known.calendar.zone if known else UTC):%Y-%m-%d %H:%M%z}"
 
     keys = [key for key in _KEYS if key in names and (key != "monitor" or len({row[key] for row in rows}) > 1)]
     print_table(

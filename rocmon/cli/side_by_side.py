@@ -15,7 +15,7 @@ from rocmon.store.schema import METRICS_COLUMNS
 from rocmon.windows import date_of
 
 if TYPE_CHECKING:
-    from rocmon.file_evaluation import FileEvaluation, PairedTest
+    from rocmon.evaluation.files import FileEvaluation, PairedTest
 
 _COUNTS = {"n": "Rows", "n_labelled": "Labelled", "n_rejected": "Rejected"}
 _CELLS = dict(zip(CELLS, ("True positives", "False positives", "False negatives", "True negatives"), strict=True))

@@ -21,8 +21,8 @@ __all__ = [
     "POOLED",
     "Comparison",
     "Side",
+    "SideTrends",
     "Subject",
-    "Trend",
     "Verdict",
     "compare",
     "find_models",
@@ -35,7 +35,7 @@ _GRAIN_UP_TO_DAYS: dict[Grain, int] = {"day": 31, "week": 31 * 7}
 
 
 @dataclass(frozen=True, eq=False)
-class Trend:
+class SideTrends:
     """The metric window by window. Windows at the ends hold only the days that are compared."""
 
     grain: Grain
@@ -56,7 +56,7 @@ class Comparison:
     sides: Sequence[Side]
     verdicts: dict[tuple[int, int], Verdict]
     """For each pair of sides, by their places."""
-    trend: Trend
+    trend: SideTrends
 
 
 def compare(
@@ -78,7 +78,7 @@ def compare(
     _check("metric", metric, COMPARABLE)
     _check("grain", grain, GRAINS[1:])
     sides = _named([Side.load(connection, subject, thin) for subject in subjects])
-    chosen = METRICS[metric or ("auc" if all(side.evidence.scored for side in sides) else "balanced_accuracy")]
+    chosen = METRICS[metric or ("auc" if all(side.inputs.scored for side in sides) else "balanced_accuracy")]
     pairs = combinations(range(len(sides)), 2)
     verdicts = {(first, second): judge(sides[first], sides[second], chosen) for first, second in pairs}
     return Comparison(chosen, sides, verdicts, _trend(sides, chosen, grain))
@@ -101,10 +101,10 @@ def _named(sides: Sequence[Side]) -> list[Side]:
     ]
 
 
-def _trend(sides: Sequence[Side], metric: Metric, wanted: str | None) -> Trend:
+def _trend(sides: Sequence[Side], metric: Metric, wanted: str | None) -> SideTrends:
     longest = max(len(side.days) for side in sides)
     fitting: Grain = next((grain for grain, most in _GRAIN_UP_TO_DAYS.items() if longest <= most), "month")
     grain = next((grain for grain in GRAINS if grain == wanted), fitting)
     spans = sorted({sides[0].calendar.window(grain, day).days for side in sides for day in side.labelled_days})
     values = [side.over_time(metric, grain, spans) for side in sides]
-    return Trend(grain, np.array([span.start for span in spans], np.int64), np.array(values))
+    return SideTrends(grain, np.array([span.start for span in spans], np.int64), np.array(values))

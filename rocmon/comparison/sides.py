@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from rocmon.arrays import Floats
 from rocmon.errors import ConfigError, did_you_mean, listing
 from rocmon.metrics.catalog import Metric, measure
-from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.values import Values, public_values
 from rocmon.store.browsing import Shelf
 from rocmon.store.ledger import BaseWindow
@@ -40,8 +40,8 @@ class Side:
     labelled_days: frozenset[int]
     exact: bool
     """False if there are so many rows that sketches were used, and AUCs are within 0.001."""
-    evidence: Evidence
-    """All the rows as one window. `evidence.ranking.points` gives the ROC curve."""
+    inputs: MetricInputs
+    """All the rows as one window. `inputs.ranking.points` gives the ROC curve."""
     values: Values
     """The counts and metrics of `rocmon_metrics`."""
     members: Sequence[BaseWindow]
@@ -52,29 +52,31 @@ class Side:
     def load(cls, connection: sa.Connection, subject: Subject, thin: bool = False) -> "Side":
         if not (history := History.of(connection, subject.monitor, subject.model)):
             raise ConfigError(f'The monitor "{subject.monitor}" has no model "{subject.model}".')
-        rules, members = history.rules, history.ledger.base_windows(subject.days, subject.model)
+        policy, members = history.policy, history.ledger.base_windows(subject.days, subject.model)
         if not members:
             every = history.ledger.base_windows(ALL_TIME, subject.model)
             has = f" It has some from {dates(extent([member.day for member in every]))}." if every else ""
             raise ConfigError(f'"{subject.model}" has no predictions on those days.{has}')
-        if rules.assumes_negative:
+        if policy.assumes_negative:
             # Days that hold only their positives so far would leave every rate undefined.
-            ends = {m.day: m.window(rules.settings.calendar).end for m in members if m.unlabelled}
-            young = min((day for day, end in ends.items() if rules.now < end + rules.label_wait), default=ALL_TIME.end)
+            ends = {m.day: m.window(policy.settings.calendar).end for m in members if m.unlabelled}
+            young = min(
+                (day for day, end in ends.items() if policy.now < end + policy.label_wait), default=ALL_TIME.end
+            )
             members = [member for member in members if member.day < young] or members
         days = extent([member.day for member in members])
-        labelled = frozenset(member.day for member in members if member.labels or rules.assumes_negative)
+        labelled = frozenset(member.day for member in members if member.labels or policy.assumes_negative)
         exact = not thin and sum(member.n for member in members) <= EXACT_UP_TO
         pooled = history.added([(member, 0) for member in members], WHOLE, exact=exact)
         assert pooled
-        evidence = history.evidence(pooled.tally)
-        thresholds = {rules.threshold(subject.model, history.probabilities, member.day) for member in members}
-        values = public_values(evidence, thresholds.pop() if len(thresholds) == 1 else None)
-        return cls(subject, subject.model, days, labelled, exact, evidence, values, members, history)
+        inputs = history.inputs(pooled.tally)
+        thresholds = {policy.threshold(subject.model, history.probabilities, member.day) for member in members}
+        values = public_values(inputs, thresholds.pop() if len(thresholds) == 1 else None)
+        return cls(subject, subject.model, days, labelled, exact, inputs, values, members, history)
 
     @property
     def calendar(self) -> Calendar:
-        return self.history.rules.settings.calendar
+        return self.history.policy.settings.calendar
 
     @property
     def dates(self) -> str:
@@ -99,7 +101,7 @@ class Side:
         members = [(member, places[member.day]) for member in self.members if member.day in places]
         values = np.full(len(spans), np.nan)
         if pooled := self.history.added(members, WHOLE, exact=self.exact):
-            values[pooled.groups] = measure(self.history.evidence(pooled.tally), [metric])[metric.name]
+            values[pooled.groups] = measure(self.history.inputs(pooled.tally), [metric])[metric.name]
         return values
 
 

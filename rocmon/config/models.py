@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from rocmon.alerts.detector import DEFAULT_MIN_DROP
-from rocmon.alerts.readings import Watchable
+from rocmon.alerts.rates import Watchable
 from rocmon.config.settings import Settings
 from rocmon.config.values import Duration, DurationOrNever, Lowercase, Name, Schedule, Section, Several
 from rocmon.errors import ConfigError, did_you_mean, listing
@@ -25,7 +25,7 @@ def _apprise_url(url: SecretStr) -> SecretStr:
     return url
 
 
-class Period(Section):
+class Dates(Section):
     first: date = Field(alias="from")
     last: date = Field(alias="to")
 
@@ -47,7 +47,7 @@ class AlertSettings(Section):
     """The windows that are judged: one of `grains`. Days, if they are published."""
     segments: bool = False
     """Whether each segment value is watched too."""
-    baseline: Period | None = None
+    baseline: Dates | None = None
     """The dates to compare with, `{ from = 2026-01-01, to = 2026-02-28 }`. Without it, the first 28 windows
     that can be judged."""
     min_drop: float = Field(default=DEFAULT_MIN_DROP, gt=0, lt=1)

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -12,7 +12,12 @@ from rocmon.errors import conceal
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _PASSWORD = re.compile(r"(?<=://)([^:/@]*:)([^/]*)(?=@)")
-SECRET_PARAMETER = re.compile(r"pass|pwd|secret|token|key|odbc_connect", re.IGNORECASE)
+_HARMLESS_PARAMETER = re.compile(
+    r"host|port|user|dbname|database|catalog|schema|warehouse|role|driver|interface|path|unix_socket|charset|secure"
+    r"|client_encoding|application_name|target_session_attrs|ssl[-_]?(mode|ca|cert|rootcert)|http_scheme|\w*timeout",
+    re.IGNORECASE,
+)
+_HARMLESS_VALUE = re.compile(r"true|false|yes|no|on|off|[01]?|\$\{\w+\}", re.IGNORECASE)
 _DRIVERS = {
     "postgres": "postgresql+psycopg",
     "postgresql": "postgresql+psycopg",
@@ -36,14 +41,17 @@ def expand(text: str) -> str:
     return _VARIABLE.sub(value, _PASSWORD.sub(password, text, count=1))
 
 
-def without_secrets(text: str, placeholder: str) -> str:
-    """A URL that has variables, with a placeholder for each password that is written out."""
+def without_password(text: str, placeholder: str) -> str:
+    """A URL as it was typed, with a placeholder for its password unless that is a variable already."""
+    return _PASSWORD.sub(lambda match: match[0] if _VARIABLE.fullmatch(match[2]) else match[1] + placeholder, text, 1)
 
-    def hidden(match: re.Match[str]) -> str:
-        return match[0] if _VARIABLE.fullmatch(match[2]) else match[1] + placeholder
 
-    parameter = re.compile(rf"([?&]\w*(?:{SECRET_PARAMETER.pattern})\w*=)([^&]*)", re.IGNORECASE)
-    return parameter.sub(hidden, _PASSWORD.sub(hidden, text, count=1))
+def secret_parameters(url: str) -> list[str]:
+    """The values in a URL's query, except those that are known to be harmless."""
+    pairs = parse_qsl(url.partition("?")[2])
+    return [
+        value for name, value in pairs if not (_HARMLESS_PARAMETER.fullmatch(name) or _HARMLESS_VALUE.fullmatch(value))
+    ]
 
 
 def is_url(location: str) -> bool:
@@ -87,8 +95,6 @@ def _parse(location: str) -> URL:
             "is not a database URL. It should look like postgresql://user:${PASSWORD}@host:5432/database. "
             "A password with special characters is safest in such a variable."
         )
-    conceal(url.password or "")
-    for name, values in url.normalized_query.items():
-        for value in values if SECRET_PARAMETER.search(name) else ():
-            conceal(value)
+    for secret in url.password or "", *secret_parameters(url.render_as_string()):
+        conceal(secret)
     return url

@@ -8,7 +8,7 @@ import numpy as np
 
 from rocmon.arrays import Array, Floats, Ints, Mask, ratio
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
-from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import CLASSES, REASONS, Tally
 
 _FLAGGED = 1
@@ -85,7 +85,7 @@ class Binned:
         return ratio(totals, totals.sum(axis=0))
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def inputs(self) -> MetricInputs:
         """For the metrics' formulas. A bin's number stands for its scores."""
         *_, size, bins = self.rows.shape
         tally = Tally(
@@ -97,4 +97,4 @@ class Binned:
             assumed=np.zeros((2, size)),
             digits=np.full(size, np.inf),
         )
-        return Evidence(tally)
+        return MetricInputs(tally)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rocmon.arrays import Array, Floats, ratio
-from rocmon.metrics.evidence import Confusion, Evidence
+from rocmon.metrics.inputs import Confusion, MetricInputs
 from rocmon.metrics.intervals import Interval, auc_interval, wilson
 from rocmon.metrics.tally import REASONS
 
@@ -22,7 +22,7 @@ class Metric:
     title: str
     meaning: str
     formula: Formula
-    """Takes a Confusion if the metric needs only the matrix, and Evidence otherwise."""
+    """Takes a Confusion if the metric needs only the matrix, and MetricInputs otherwise."""
     needs: Needs
     better: Better
     undefined: str
@@ -35,7 +35,7 @@ class Metric:
     def columns(self) -> tuple[str, ...]:
         return (self.name, f"{self.name}_low", f"{self.name}_high") if self.has_interval else (self.name,)
 
-    def values(self, basis: Confusion | Evidence) -> dict[str, Floats]:
+    def values(self, basis: Confusion | MetricInputs) -> dict[str, Floats]:
         """The metric's columns."""
         result = self.formula(basis)
         arrays = (result.value, result.low, result.high) if isinstance(result, Interval) else (result,)
@@ -97,19 +97,19 @@ def accuracy(m: Confusion) -> Interval:
 
 @_metric("AUC", "The chance that a positive scores above a negative; ties count half.",
          "scores", "higher", _ONE_CLASS, "area under the ROC curve, AUROC, c-statistic")
-def auc(e: Evidence) -> Interval:
+def auc(e: MetricInputs) -> Interval:
     return auc_interval(e.ranking.auc, np.sqrt(e.ranking.auc_variance), np.minimum(e.positives, e.negatives))
 
 
 @_metric("AUC standard error", "How much the AUC would vary between samples of this size, by DeLong's method.",
          "scores", None, "a class has fewer than two rows")
-def auc_se(e: Evidence) -> Floats:
+def auc_se(e: MetricInputs) -> Floats:
     return np.sqrt(e.ranking.auc_variance)
 
 
 @_metric("AUC error bound", "The most that binning by score_digits can have moved the AUC.",
          "scores", None, _ONE_CLASS)
-def auc_error(e: Evidence) -> Floats:
+def auc_error(e: MetricInputs) -> Floats:
     return e.ranking.auc_error
 
 
@@ -170,31 +170,31 @@ def lr_negative(m: Confusion) -> Floats:
 
 @_metric("Prevalence", "The share of labelled rows that are positive.",
          "labels", None, _NO_LABELS, "base rate")
-def prevalence(e: Evidence) -> Floats:
+def prevalence(e: MetricInputs) -> Floats:
     return ratio(e.positives, e.positives + e.negatives)
 
 
 @_metric("Flag rate", "The share of rows that were flagged, labelled or not.",
          "decisions", None, "every row was rejected", "alert rate, selection rate")
-def flag_rate(e: Evidence) -> Floats:
+def flag_rate(e: MetricInputs) -> Floats:
     return ratio(e.tally.flagged.sum(axis=0), e.tally.totals.sum(axis=0))
 
 
 @_metric("Average precision", "The mean PPV at the thresholds where each positive is first caught.",
          "scores", "higher", _NO_POSITIVES, "area under the precision-recall curve, AUPRC")
-def average_precision(e: Evidence) -> Floats:
+def average_precision(e: MetricInputs) -> Floats:
     return e.ranking.average_precision
 
 
 @_metric("Brier score", "The mean squared distance between probability and outcome.",
          "probabilities", "lower", _NO_LABELS)
-def brier(e: Evidence) -> Floats:
+def brier(e: MetricInputs) -> Floats:
     return e.calibration.brier
 
 
 @_metric("Calibration error", "The mean gap between predicted and observed rates, over ten equal bins.",
          "probabilities", "lower", _NO_LABELS, "expected calibration error, ECE")
-def calibration_error(e: Evidence) -> Floats:
+def calibration_error(e: MetricInputs) -> Floats:
     return e.calibration.error
 # fmt: on
 
@@ -207,26 +207,26 @@ REJECTIONS = {f"rejected_{reason}": words for reason, words in REASONS.items()}
 INNER_COUNTS = ("positives", "negatives", "n_flagged", "n_assumed", "n_assumed_flagged", *REJECTIONS)
 
 
-def measure(evidence: Evidence, metrics: Iterable[Metric] = METRICS.values()) -> dict[str, Array]:
+def measure(inputs: MetricInputs, metrics: Iterable[Metric] = METRICS.values()) -> dict[str, Array]:
     """Every count and metric by name, with one element for each window. NaN stands for undefined."""
-    tally, matrix = evidence.tally, evidence.confusion
-    labelled, rejected = evidence.positives + evidence.negatives, tally.rejected.sum(axis=0)
-    counts = (labelled + evidence.unlabelled + rejected, labelled, evidence.unlabelled, rejected)
-    inner = (evidence.positives, evidence.negatives, tally.flagged.sum(axis=0), *tally.assumed, *tally.rejected)
+    tally, matrix = inputs.tally, inputs.confusion
+    labelled, rejected = inputs.positives + inputs.negatives, tally.rejected.sum(axis=0)
+    counts = (labelled + inputs.unlabelled + rejected, labelled, inputs.unlabelled, rejected)
+    inner = (inputs.positives, inputs.negatives, tally.flagged.sum(axis=0), *tally.assumed, *tally.rejected)
     columns = dict(zip(COUNTS + INNER_COUNTS, counts + inner, strict=True))
     columns |= {cell: getattr(matrix, cell) for cell in CELLS}
 
-    ready = np.logical_not(evidence.waiting)
+    ready = np.logical_not(inputs.waiting)
     defined: dict[Needs, Any] = {
         "matrix": ready,
         "labels": ready,
         "decisions": True,
-        "scores": ready & evidence.scored,
-        "probabilities": ready & evidence.scored & evidence.probabilities,
+        "scores": ready & inputs.scored,
+        "probabilities": ready & inputs.scored & inputs.probabilities,
     }
     for metric in metrics:
         if np.any(defined[metric.needs]):
-            values = metric.values(matrix if metric.needs == "matrix" else evidence)
+            values = metric.values(matrix if metric.needs == "matrix" else inputs)
             columns |= {name: np.where(defined[metric.needs], value, np.nan) for name, value in values.items()}
         else:
             columns |= {name: np.full(len(tally), np.nan) for name in metric.columns}

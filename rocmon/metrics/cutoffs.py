@@ -8,9 +8,9 @@ import numpy as np
 from rocmon.arrays import Floats, Mask, ratio
 from rocmon.labels import NEGATIVE, POSITIVE
 from rocmon.metrics.catalog import METRICS
-from rocmon.metrics.evidence import Confusion
-from rocmon.metrics.grid import single_precision
+from rocmon.metrics.inputs import Confusion
 from rocmon.metrics.tally import Tally
+from rocmon.metrics.thresholds import single_precision
 
 REQUIREMENTS = ("sensitivity", "specificity", "ppv", "flag_rate")
 _MOST_CUTOFFS = 30_000

@@ -8,7 +8,7 @@ from rocmon.arrays import Floats, Ints, ratio
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
 from rocmon.metrics.binned import Binned, bin_edges
 from rocmon.metrics.catalog import CELLS, METRICS
-from rocmon.metrics.evidence import Confusion, Evidence
+from rocmon.metrics.inputs import Confusion, MetricInputs
 from rocmon.metrics.intervals import Interval, Z
 from rocmon.metrics.ranking import placements
 from rocmon.metrics.tally import Tally
@@ -49,7 +49,7 @@ class Calibrator:
             return first
         known = windows.labelled()
         guess = first._guess(known.without_labels())
-        squares = (guess.values - np.vstack([_rates(known.evidence.confusion), known.evidence.ranking.auc])) ** 2
+        squares = (guess.values - np.vstack([_rates(known.inputs.confusion), known.inputs.ranking.auc])) ** 2
         weights = np.nan_to_num(ratio(1.0, guess.label_variance + _mean(squares, np.isfinite(squares))[:, None]))
         excess = np.maximum(_mean(squares - guess.label_variance, weights), 0)
         return replace(first, between_variance=np.nan_to_num(ratio(excess, _mean(guess.room, weights))))
@@ -69,7 +69,7 @@ class Calibrator:
         margins = Z * np.sqrt(guess.label_variance + guess.baseline_variance + between)
         values = dict(zip(ESTIMATED, guess.values, strict=True))
         if measured_auc is not None:
-            known, whole = windows.evidence, guess.evidence
+            known, whole = windows.inputs, guess.inputs
             pairs = ratio(known.positives * known.negatives, whole.positives * whole.negatives)
             values["auc"] = np.clip(values["auc"] + np.nan_to_num(pairs * (measured_auc - known.ranking.auc)), 0, 1)
         bands = {
@@ -92,21 +92,21 @@ class Calibrator:
     def _guess(self, windows: Binned) -> "_Guess":
         by_score = _Chances(self.counts.sum(axis=1, keepdims=True))
         by_decision = _Chances(self.counts.sum(axis=2, keepdims=True)) if self.logged else by_score
-        evidence = windows.completed(by_score.chance).evidence
-        matrix = (windows.completed(by_decision.chance).evidence if self.logged else evidence).confusion
+        inputs = windows.completed(by_score.chance).inputs
+        matrix = (windows.completed(by_decision.chance).inputs if self.logged else inputs).confusion
         unlabelled = windows.rows[UNLABELLED]
         variances = np.concatenate(
             [
                 by_decision.variances(unlabelled, _rate_effects(matrix)[..., None]),
-                by_score.variances(unlabelled, _auc_effects(evidence).reshape(1, 1, *unlabelled.shape[1:])),
+                by_score.variances(unlabelled, _auc_effects(inputs).reshape(1, 1, *unlabelled.shape[1:])),
             ],
             axis=1,
         )
         # A row that is split between the classes ties with itself, which pulls a small window's AUC toward a half.
         ties = (unlabelled.sum(axis=0) * by_score.chance * (1 - by_score.chance)).sum(axis=1)
-        pairs = evidence.positives * evidence.negatives
-        auc = ratio(evidence.ranking.auc * pairs - ties / 2, np.where(pairs - ties > _ROUNDING, pairs - ties, 0))
-        return _Guess(evidence, matrix, np.vstack([_rates(matrix), auc]), *variances)
+        pairs = inputs.positives * inputs.negatives
+        auc = ratio(inputs.ranking.auc * pairs - ties / 2, np.where(pairs - ties > _ROUNDING, pairs - ties, 0))
+        return _Guess(inputs, matrix, np.vstack([_rates(matrix), auc]), *variances)
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class Estimate:
 class _Guess:
     """Arrays are metric by window."""
 
-    evidence: Evidence
+    inputs: MetricInputs
     matrix: Confusion
     values: Floats
     label_variance: Floats
@@ -164,11 +164,11 @@ def _rate_effects(matrix: Confusion) -> Floats:
     return (rates[:, 1:] - rates[:, :1]) / _NUDGE
 
 
-def _auc_effects(evidence: Evidence) -> Floats:
+def _auc_effects(inputs: MetricInputs) -> Floats:
     """For each entry, the slope of the AUC as its negatives turn positive."""
-    tally, positives, negatives = evidence.tally, evidence.positives, evidence.negatives
+    tally, positives, negatives = inputs.tally, inputs.positives, inputs.negatives
     beats, beaten = placements(tally)
-    gained = beats - beaten - tally.spread(evidence.ranking.auc * (negatives - positives))
+    gained = beats - beaten - tally.spread(inputs.ranking.auc * (negatives - positives))
     return gained * tally.spread(ratio(1.0, positives * negatives))
 
 

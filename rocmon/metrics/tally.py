@@ -9,7 +9,7 @@ import numpy as np
 
 from rocmon.arrays import Array, Floats, Ints, Mask, narrowed, offsets_of, run_starts, run_sums, stable_order
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
-from rocmon.metrics.grid import single_precision, snap
+from rocmon.metrics.thresholds import single_precision, snap
 
 CLASSES = 3
 REASONS = {

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Courier:
+class OutboxSender:
     """Delivers one monitor's messages. One leaves the outbox only after it was sent, so a crash loses none."""
 
     config: Config

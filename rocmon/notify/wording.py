@@ -9,7 +9,7 @@ from rocmon.alerts.detector import Episode
 from rocmon.config import Monitor
 from rocmon.errors import printable
 from rocmon.metrics.catalog import METRICS
-from rocmon.windows import moment_of
+from rocmon.windows import datetime_of
 
 _TROUBLES = {
     "degraded": "{} fell",
@@ -88,7 +88,7 @@ def _since(monitor: Monitor, episode: Episode) -> str:
 
 
 def _time(monitor: Monitor, moment: int, exact: bool = False) -> str:
-    return moment_of(moment).astimezone(monitor.calendar.zone).strftime("%Y-%m-%d %H:%M %Z" if exact else "%Y-%m-%d")
+    return datetime_of(moment).astimezone(monitor.calendar.zone).strftime("%Y-%m-%d %H:%M %Z" if exact else "%Y-%m-%d")
 
 
 def _figures(before: float, after: float) -> tuple[str, str]:

@@ -1,1 +1,1 @@
-"""A pass: bring the tallies in line with the source, then the published windows in line with the tallies."""
+"""A pass of one monitor. `run` calls its steps: `read`, `reconcile`, `publish`, `estimate` and `alerts`."""

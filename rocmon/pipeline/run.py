@@ -12,23 +12,23 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from rocmon import quality as notes
 from rocmon.config import Config
 from rocmon.errors import RocmonError, SourceError, cause, redact
-from rocmon.notify.delivery import Courier
+from rocmon.notify.delivery import OutboxSender
 from rocmon.parallel import WORKERS, in_background
-from rocmon.pipeline import notes
-from rocmon.pipeline.alerting import alert_on_failure, alert_on_results
-from rocmon.pipeline.estimating import estimate
+from rocmon.pipeline.alerts.step import alert_on_failure, alert_on_results
+from rocmon.pipeline.estimate.step import estimate
 from rocmon.pipeline.progress import Progress, StoppedError
-from rocmon.pipeline.publish import publish
-from rocmon.pipeline.revisions import EDITED, RECOMPUTED
-from rocmon.pipeline.sync import Sync
-from rocmon.rules import Rules
+from rocmon.pipeline.publish.revisions import EDITED, RECOMPUTED
+from rocmon.pipeline.publish.step import publish
+from rocmon.pipeline.reconcile.step import Sync
+from rocmon.policy import WindowPolicy
 from rocmon.store import Store
 from rocmon.store.database import transaction
 from rocmon.store.ledger import Ledger
 from rocmon.store.schema import runs
-from rocmon.windows import Span, seconds_of
+from rocmon.windows import Span, moment_of
 
 KEPT_RUNS = 1000
 """Of each monitor."""
@@ -80,7 +80,7 @@ def run_all(
     def one(name: str) -> Run:
         with turns:
             run = run_pass(config, store, name, now, progress(name), trusted)
-        deliveries = Courier(config, store, name, seconds_of(now) if now else None).start()
+        deliveries = OutboxSender(config, store, name, moment_of(now) if now else None).start()
         if wait(deliveries, DELIVERY_SECONDS).not_done:
             log.warning("%s: a channel is slow to answer. Its messages stay in the outbox until it does.", name)
         return run
@@ -114,7 +114,7 @@ def run_pass(
     except Exception as error:
         run = ended("failed", _explain(error, config, name))
     try:
-        with store.reading():  # Refuses a store from another release.
+        with store.snapshot():  # Refuses a store from another release.
             pass
         with store.connect() as connection:
             _record(connection, run)
@@ -129,7 +129,7 @@ def _work(config: Config, ledger: Ledger, now: int, progress: Progress, trusted:
     monitor, before = config.monitors[ledger.monitor], ledger.state().reading
     Sync(monitor, ledger, now, progress, trusted).run()
     reason = RECOMPUTED if trusted else EDITED if before != monitor.reading else None
-    publish(ledger, Rules(monitor, now), progress, reason)
+    publish(ledger, WindowPolicy(monitor, now), progress, reason)
     estimate(ledger, monitor, now)
     found = notes.gather(ledger, monitor)
     ledger.note(notes=list(map(asdict, found)))

@@ -25,7 +25,7 @@ _OF_WINDOWS = {
 
 
 def exposition(config: Config, store: Store, now: int) -> bytes:
-    with store.reading() as connection:
+    with store.snapshot() as connection:
         overviews = [overview(connection, name, monitor) for name, monitor in config.monitors.items()]
         windows = [dict(row) for row in latest_windows(connection) if row["monitor"] in config.monitors]
     return generate_latest(_Snapshot(overviews, windows, now))

@@ -16,7 +16,7 @@ from apscheduler.triggers.interval import IntervalTrigger
 from rocmon.config import Config, Monitor
 from rocmon.config.loading import ConfigOrPath, as_config
 from rocmon.errors import StoreError
-from rocmon.notify.delivery import Courier
+from rocmon.notify.delivery import OutboxSender
 from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.run import Run, run_pass
 from rocmon.schedule import next_pass
@@ -80,7 +80,7 @@ class Passes:
                 self._deliver(name)
 
     def _deliver(self, name: str) -> None:
-        for delivery in [] if self.stop.is_set() else Courier(self._config, self._store, name).start():
+        for delivery in [] if self.stop.is_set() else OutboxSender(self._config, self._store, name).start():
             self._deliveries.add(delivery)
             delivery.add_done_callback(self._deliveries.discard)
 

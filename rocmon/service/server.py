@@ -42,17 +42,17 @@ class Service:
 
     def run(self, worker: Sequence[str] | None) -> NoReturn:
         """Serve until SIGTERM or Ctrl-C, and then end the process. `worker` has the arguments to start one with."""
-        stop_on_signals(stop := threading.Event())
+        stop, signalled = threading.Event(), threading.Event()
+        stop_on_signals(signalled, stop)
         self._store.upgrade()
-        self._worker = Worker(worker) if worker else None
+        self._worker = Worker(worker, on_exit=stop.set) if worker else None
         if self._dashboard:
             self._web.dashboard(self._web.prefix)
         threading.Thread(target=self._server.run, daemon=True).start()
         log.info("%s %s", "The dashboard is at" if self._dashboard else "Health and metrics are under", self.url)
-        while not stop.wait(0.1) and not (self._worker and self._worker.exit_code() is not None):
-            pass
+        stop.wait()
         # A supervisor's signal may reach the worker first.
-        has_failed = not stop.wait(0.5)
+        has_failed = not signalled.wait(0.5)
         if self._worker and has_failed:
             log.error("The scheduler's process ended with code %s. -9 may mean no memory.", self._worker.exit_code())
         if self._worker:

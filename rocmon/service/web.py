@@ -77,7 +77,7 @@ class Web:
 
     def _is_healthy(self) -> bool:
         try:
-            with self._store.reading():
+            with self._store.snapshot():
                 is_scheduling = self._is_scheduling()
         except StoreError as error:
             log.warning("/healthz fails. %s", error)

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
@@ -25,12 +25,12 @@ _NICENESS = 10
 class Worker:
     """The worker as the service sees it."""
 
-    def __init__(self, arguments: Sequence[str]) -> None:
+    def __init__(self, arguments: Sequence[str], on_exit: Callable[[], None]) -> None:
         command, pipe = [sys.executable, "-P", "-m", "rocmon", *arguments], subprocess.PIPE
         # In a group of its own, it is spared the terminal's Ctrl-C, and stops when it is told.
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0, process_group=0)
         self._heard_at = time.monotonic()
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._listen, args=[on_exit], daemon=True).start()
 
     def is_well(self) -> bool:
         return self.exit_code() is None and time.monotonic() < self._heard_at + _SILENT_SECONDS
@@ -45,9 +45,10 @@ class Worker:
             self._process.wait(_GRACE_SECONDS + 1)
         self._process.kill()
 
-    def _listen(self) -> None:
+    def _listen(self, on_exit: Callable[[], None]) -> None:
         for _ in self._process.stdout or ():
             self._heard_at = time.monotonic()
+        on_exit()
 
 
 def work(config: Config) -> NoReturn:
@@ -85,7 +86,11 @@ def work(config: Config) -> NoReturn:
     os._exit(0)
 
 
-def stop_on_signals(stop: threading.Event) -> None:
+def stop_on_signals(*events: threading.Event) -> None:
+    def set_events() -> None:
+        for event in events:
+            event.set()
+
     for number in signal.SIGTERM, signal.SIGINT:
-        # Setting the event here could wait forever for a lock that this same thread holds.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+        # Setting an event here could wait forever for a lock that this same thread holds.
+        signal.signal(number, lambda *_: threading.Thread(target=set_events).start())

@@ -14,9 +14,9 @@ def open_source(monitor: Monitor, sliceable: bool = True) -> Source:
     """
     location = monitor.source.get_secret_value()
     if is_url(location):
-        from rocmon.sources.database_source import DatabaseSource
+        from rocmon.sources.sql.source import DatabaseSource
 
         return DatabaseSource(monitor, sliceable)
-    from rocmon.sources.files import FileSource
+    from rocmon.sources.files.source import FileSource
 
     return FileSource(Path(location), monitor)

@@ -9,8 +9,8 @@ from typing import Any
 from rocmon.arrays import Ints
 from rocmon.config import Settings
 from rocmon.errors import SourceError, did_you_mean, listing
-from rocmon.sources.columns import Column
-from rocmon.sources.times import Clock
+from rocmon.sources.parsing.columns import Column
+from rocmon.sources.parsing.times import TimeParser
 from rocmon.windows import Span
 
 
@@ -23,7 +23,7 @@ class Role:
 
 
 TIME, LABEL, MODEL, PREDICTION, ID = map(Role, ("time", "label", "model", "prediction", "id"))
-WEIGHT = Role("weight")
+ROW_COUNT = Role("row_count")
 """How many rows each one stands for, where the database counted them."""
 
 
@@ -45,7 +45,7 @@ class Extent:
 class Source(ABC):
     """A monitor's rows. Methods may be called from several threads at once."""
 
-    clock: Clock
+    time_parser: TimeParser
     sliceable = False
     """Whether some days can be read without reading all. If not, any read gives every row."""
     decimal_commas = False
@@ -83,10 +83,14 @@ def find_roles(settings: Settings, available: Sequence[str], holder: str) -> dic
     return {role: find_column(name, available, holder, role.key) for role, name in roles.items() if name}
 
 
+def matching_columns(name: str, available: Sequence[str]) -> list[str]:
+    """The columns with this name, or else those that differ only in case, spaces or underscores."""
+    exact = [column for column in available if column == name]
+    return exact or [column for column in available if plain(column) == plain(name)]
+
+
 def find_column(name: str, available: Sequence[str], holder: str, key: str) -> str:
-    """The column with this name, or else the one that differs only in case, spaces or underscores."""
-    matches = [column for column in available if column == name]
-    matches = matches or [column for column in available if plain(column) == plain(name)]
+    matches = matching_columns(name, available)
     if len(matches) > 1:
         raise SourceError(f'the {holder} has {len(matches)} columns named "{name}". Rename all but one.', key)
     if not matches:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from rocmon.alerts.alert import Alert
-from rocmon.store.alerts import Standing
+from rocmon.store.alerts import MetricHealth
 from rocmon.store.schema import alerts, health, monitors, outbox, runs
 
 
@@ -17,7 +17,7 @@ class StoredAlert(Alert):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StoredStanding(Standing):
+class StoredStanding(MetricHealth):
     monitor: str
 
 
@@ -51,7 +51,7 @@ def read_alerts(connection: sa.Connection, **equal: str) -> list[StoredAlert]:
     return _records(connection, StoredAlert, alerts, equal, alerts.c.began_at.desc(), alerts.c.id.desc())
 
 
-def read_standings(connection: sa.Connection, **equal: str) -> list[StoredStanding]:
+def read_healths(connection: sa.Connection, **equal: str) -> list[StoredStanding]:
     return _records(connection, StoredStanding, health, equal, health.c.metric)
 
 

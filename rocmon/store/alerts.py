@@ -18,7 +18,7 @@ from rocmon.windows import DAY, HOUR
 
 
 @dataclass(frozen=True)
-class Standing:
+class MetricHealth:
     """A row of `rocmon_internal_health`."""
 
     model: str
@@ -73,7 +73,7 @@ class AlertBook:
         statement = alerts.insert() if alert.id is None else alerts.update().where(alerts.c.id == alert.id)
         self.ledger.connection.execute(statement, {"monitor": self.ledger.monitor, **row})
 
-    def restate_health(self, models: Collection[str], standings: Iterable[Standing]) -> None:
+    def restate_health(self, models: Collection[str], standings: Iterable[MetricHealth]) -> None:
         self._replace(health, models, list(map(vars, standings)))
 
     def watches(self) -> dict[str, Watch]:

@@ -9,8 +9,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from rocmon.arrays import Array
-from rocmon.store.types import Moment
-from rocmon.windows import moment_of
+from rocmon.store.types import Timestamp
+from rocmon.windows import datetime_of
 
 
 def insert(connection: sa.Connection, table: sa.Table, columns: Mapping[str, Any]) -> None:
@@ -45,10 +45,10 @@ def delete(connection: sa.Connection, table: sa.Table, monitor: str, names: str,
 
 def _cells(kind: sa.types.TypeEngine[Any], values: Any, size: int, zone: str) -> Sequence[Any]:
     if isinstance(values, np.ndarray):
-        values = _listed(values, isinstance(kind, sa.Integer | Moment))
+        values = _listed(values, isinstance(kind, sa.Integer | Timestamp))
     elif not isinstance(values, list):
         values = list(repeat(values, size))
-    if isinstance(kind, Moment):
+    if isinstance(kind, Timestamp):
         return [None if value is None else _timestamp(value, zone) for value in values]
     return list(map(str, values)) if isinstance(kind, sa.Date) else list(values)
 
@@ -65,4 +65,4 @@ def _listed(values: Array, whole: bool) -> list[Any]:
 
 @lru_cache(maxsize=1 << 12)
 def _timestamp(seconds: int, zone: str) -> str:
-    return f"{moment_of(seconds):%Y-%m-%d %H:%M:%S}{zone}"
+    return f"{datetime_of(seconds):%Y-%m-%d %H:%M:%S}{zone}"

@@ -63,7 +63,7 @@ class Store:
             raise StoreError(f"The store {self.name} failed: {cause(error)}. {self._advice(error)}") from None
 
     @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
+    def snapshot(self) -> Iterator[sa.Connection]:
         """One consistent view of an up-to-date store."""
         missing = self._file and not self._file.exists()
         if not missing:

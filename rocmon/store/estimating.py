@@ -122,7 +122,7 @@ def base_tallies(history: History, members: Sequence[BaseWindow]) -> Tally:
     A sketch is fine where the labelled positives are, so it only serves a window that has most of its labels.
     """
     key = {"monitor": history.ledger.monitor, "model": history.model, "segment": WHOLE}
-    key["grain"] = "hour" if history.rules.settings.hourly else "day"
+    key["grain"] = "hour" if history.policy.settings.hourly else "day"
     rows = history.ledger.connection.execute(_SKETCHES, key | {"first": members[0].start, "last": members[-1].start})
     stored: dict[int, bytes] = dict(map(tuple, rows))
     ready, exact = [], []
@@ -131,7 +131,7 @@ def base_tallies(history: History, members: Sequence[BaseWindow]) -> Tally:
             ready.append((stored[member.start], place))
         else:
             exact.append((member, place))
-    pooled = pool(history.rules, history.pieces(WHOLE, exact), ready)
+    pooled = pool(history.policy, history.pieces(WHOLE, exact), ready)
     return pooled.tally.merged(pooled.groups, len(members))
 
 

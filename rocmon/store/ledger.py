@@ -46,7 +46,7 @@ class BaseWindow:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class CheckedSpan:
     """Consecutive days that were last read together. Only the first had rows, if any did."""
 
     span: Span
@@ -108,14 +108,14 @@ class Ledger:
         for table in base_windows, tallies, unpublished:
             self.connection.execute(table.delete().where(self.mine(table)))
 
-    def stretches(self) -> list[Stretch]:
+    def stretches(self) -> list[CheckedSpan]:
         """All of time, in order."""
         columns = stretches.c["day", "n", "n_undated", "checked_at"]
         query = sa.select(*columns).where(self.mine(stretches)).order_by(stretches.c.day)
         rows: list[Any] = list(self.connection.execute(query))
         if not rows or rows[0][0] > ALL_TIME.start:
             rows.insert(0, (ALL_TIME.start,))
-        return [Stretch(Span(row[0], after[0]), *row[1:]) for row, after in pairwise([*rows, (ALL_TIME.end,)])]
+        return [CheckedSpan(Span(row[0], after[0]), *row[1:]) for row, after in pairwise([*rows, (ALL_TIME.end,)])]
 
     def checked(self, span: Span, dated: Mapping[int, int], undated: Mapping[int, int], now: int) -> None:
         """Record that a span was read, and how many rows each of its days had."""

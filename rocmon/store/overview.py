@@ -12,11 +12,11 @@ from rocmon.alerts.rhythm import usual_pause
 from rocmon.config import Monitor
 from rocmon.metrics.catalog import METRICS
 from rocmon.schedule import next_pass
-from rocmon.store.alerts import AlertBook, Standing
+from rocmon.store.alerts import AlertBook, MetricHealth
 from rocmon.store.ledger import Ledger
 from rocmon.store.reading import Selection, check_names
 from rocmon.store.schema import alerts, health, monitors, outbox, runs, windows
-from rocmon.windows import HOUR, moment_of, seconds_of
+from rocmon.windows import HOUR, datetime_of, moment_of
 
 ALERT_COLUMNS = (
     *("id", "monitor", "model", "segment", "segment_value", "grain", "rule", "metric", "window_start"),
@@ -37,7 +37,7 @@ class Overview:
     error: str | None
     """Of the last pass."""
     firing: Sequence[Alert]
-    standings: Sequence[Standing]
+    standings: Sequence[MetricHealth]
     undelivered: int
     undelivered_since: int | None
     delivery_error: str | None
@@ -56,7 +56,7 @@ def overview(connection: sa.Connection, name: str, monitor: Monitor) -> Overview
     published_at, next_run_at = select(monitors, *monitors.c["published_at", "next_run_at"]).first() or (None, None)
     recent, most = book.last_runs(_RUNS_SAMPLED, ["ok", "failed"]), sa.func.max
     waiting = select(outbox, sa.func.count(), sa.func.min(outbox.c.created_at), most(outbox.c.error)).one()
-    standings = select(health, *health.c[tuple(field.name for field in fields(Standing))])
+    standings = select(health, *health.c[tuple(field.name for field in fields(MetricHealth))])
     return Overview(
         name,
         recent[0].started_at if recent else None,
@@ -65,7 +65,7 @@ def overview(connection: sa.Connection, name: str, monitor: Monitor) -> Overview
         _late_from(monitor, recent, next_run_at) if recent else None,
         recent[0].error if recent else None,
         book.firing(),
-        [Standing(*row) for row in standings],
+        [MetricHealth(*row) for row in standings],
         *waiting,
     )
 
@@ -92,6 +92,6 @@ def _late_from(monitor: Monitor, recent: Sequence[sa.Row[Any]], next_run_at: int
     else:
         # Cron or Airflow starts the passes, on a schedule that only their record shows.
         gaps = [later.started_at - earlier.started_at for later, earlier in pairwise(recent)]
-        due = max(seconds_of(next_pass(monitor, moment_of(last))), last + usual_pause(gaps))
+        due = max(moment_of(next_pass(monitor, datetime_of(last))), last + usual_pause(gaps))
     # A pass is recorded when it ends.
     return due + min(max(due - last, _LEAST_GRACE), HOUR) + int(2 * max(run.duration_s for run in recent))

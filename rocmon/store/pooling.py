@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from rocmon.arrays import Ints
 from rocmon.config import Settings
 from rocmon.labels import UNLABELLED
-from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import Tally, stack
 from rocmon.parallel import batched_by
-from rocmon.rules import Rules
+from rocmon.policy import WindowPolicy
 from rocmon.store.codec import decode
 from rocmon.store.ledger import BaseWindow, Ledger
 from rocmon.store.schema import models, monitors, sketches
@@ -55,16 +55,16 @@ class Pooled:
         return Pooled(tally, self.groups[places], [value] * len(places), self.thinned)
 
 
-def pool(rules: Rules, pieces: Sequence[Piece], ready: Sequence[tuple[bytes, int]] = ()) -> Pooled:
-    """Add up pieces by group, and with them sketches, to which the rules were applied when they were made."""
+def pool(policy: WindowPolicy, pieces: Sequence[Piece], ready: Sequence[tuple[bytes, int]] = ()) -> Pooled:
+    """Add up pieces by group, and with them sketches, to which the policy were applied when they were made."""
     decoded = [_decode(data) for data in (*(piece.data for piece in pieces), *(data for data, _ in ready))]
     parts = [tally for tally, _ in decoded[len(pieces) :]]
     if pieces:
         raw = [tally for tally, _ in decoded[: len(pieces)]]
         sizes = [len(tally) for tally in raw]
         thresholds = np.array([piece.threshold for piece in pieces], np.float64).repeat(sizes)
-        ends = np.repeat([piece.window.window(rules.settings.calendar).end for piece in pieces], sizes)
-        parts.insert(0, rules.settle(stack(raw), thresholds, ends))
+        ends = np.repeat([piece.window.window(policy.settings.calendar).end for piece in pieces], sizes)
+        parts.insert(0, policy.settle(stack(raw), thresholds, ends))
     groups = [*(piece.group for piece in pieces), *(group for _, group in ready)]
     places: dict[tuple[int, str], int] = {}
     into = [
@@ -83,11 +83,11 @@ def _decode(data: bytes) -> tuple[Tally, list[str]]:
 
 @dataclass(frozen=True)
 class History:
-    """One model's stored tallies, under the rules that they were last published with."""
+    """One model's stored tallies, under the policy that they were last published with."""
 
     ledger: Ledger
     model: str
-    rules: Rules
+    policy: WindowPolicy
     probabilities: bool
 
     @classmethod
@@ -97,14 +97,14 @@ class History:
         )
         if not (row := connection.execute(query).first()):
             return None
-        rules = Rules(Settings.model_validate_json(row.settings), row.published_at)
-        return cls(Ledger(connection, monitor), model, rules, row.probabilities)
+        policy = WindowPolicy(Settings.model_validate_json(row.settings), row.published_at)
+        return cls(Ledger(connection, monitor), model, policy, row.probabilities)
 
     def pieces(self, segment: str, members: Sequence[tuple[BaseWindow, int]]) -> list[Piece]:
         """Load the tallies of base windows, each of which comes with its group."""
         found = self.ledger.tallies(self.model, segment, {window.start for window, _ in members})
         return [
-            Piece(window, self.rules.threshold(self.model, self.probabilities, window.day), found[window.start], group)
+            Piece(window, self.policy.threshold(self.model, self.probabilities, window.day), found[window.start], group)
             for window, group in members
             if window.start in found
         ]
@@ -117,18 +117,18 @@ class History:
         """
         members, ready = (members, []) if exact else self._sketched(members, segment)
         pieces = self.pieces(segment, members)
-        return pool(self.rules, pieces, ready) if pieces or ready else None
+        return pool(self.policy, pieces, ready) if pieces or ready else None
 
-    def evidence(self, tally: Tally) -> Evidence:
+    def inputs(self, tally: Tally) -> MetricInputs:
         """Pooled rows, ready for `measure`. Where a missing label will mean negative, none may be missing."""
-        waiting = self.rules.assumes_negative & (tally.totals[UNLABELLED] > 0)
-        return Evidence(tally, bool(self.rules.settings.score), self.probabilities, waiting)
+        waiting = self.policy.assumes_negative & (tally.totals[UNLABELLED] > 0)
+        return MetricInputs(tally, bool(self.policy.settings.score), self.probabilities, waiting)
 
     def _sketched(
         self, members: Sequence[tuple[BaseWindow, int]], segment: str
     ) -> tuple[Sequence[tuple[BaseWindow, int]], list[tuple[bytes, int]]]:
         """Swap base windows for the sketches of the largest windows that they make up."""
-        calendar, connection = self.rules.settings.calendar, self.ledger.connection
+        calendar, connection = self.policy.settings.calendar, self.ledger.connection
         mine = self.ledger.mine(sketches), sketches.c.model == self.model, sketches.c.segment == segment
         sizes = sa.select(*sketches.c["grain", "window_start", "members"]).where(*mine)
         available = {(grain, start): size for grain, start, size in connection.execute(sizes)}

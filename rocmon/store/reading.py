@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from rocmon.config import Settings
 from rocmon.errors import ConfigError, did_you_mean, listing
 from rocmon.store.schema import METRICS_COLUMNS, models, monitors, windows
-from rocmon.store.types import Moment
+from rocmon.store.types import Timestamp
 from rocmon.windows import ALL_TIME, GRAINS, Span, date_of
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def as_frame(result: sa.CursorResult[Any]) -> "pd.DataFrame":
     frame = pd.DataFrame(result.all(), columns=list(result.keys()))
     for name in frame:
         column = windows.c[str(name)]
-        if isinstance(column.type, Moment):
+        if isinstance(column.type, Timestamp):
             frame[name] = pd.to_datetime(frame[name].astype("int64"), unit="s", utc=True)
         elif isinstance(column.type, sa.Integer):
             frame[name] = frame[name].astype("Int64" if column.nullable else "int64")

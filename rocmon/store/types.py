@@ -9,7 +9,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-from rocmon.windows import moment_of
+from rocmon.windows import datetime_of
 
 # The form that SQLite's own datetime() gives, so that users' comparisons with it work.
 _SQLITE_FORMAT = "%(year)04d-%(month)02d-%(day)02d %(hour)02d:%(minute)02d:%(second)02d"
@@ -30,7 +30,7 @@ def _postgresql_epoch(element: _Epoch, compiler: SQLCompiler, **options: Any) ->
     return f"CAST(date_part('epoch', {compiler.process(element.clauses, **options)}) AS BIGINT)"
 
 
-class Moment(sa.TypeDecorator[int]):
+class Timestamp(sa.TypeDecorator[int]):
     """A UTC timestamp to those who write SQL, and whole seconds since 1970 in Python."""
 
     impl = sa.DateTime(timezone=True)
@@ -42,7 +42,7 @@ class Moment(sa.TypeDecorator[int]):
         return self.impl_instance
 
     def process_bind_param(self, value: int | None, dialect: sa.Dialect) -> datetime | None:
-        return None if value is None else moment_of(value)
+        return None if value is None else datetime_of(value)
 
     def column_expression(self, column: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
         return _Epoch(column)

@@ -3,8 +3,8 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from rocmon.alerts.detector import Health, Window, below_floor, degradation
-from rocmon.alerts.readings import Watchable
+from rocmon.alerts.detector import Health, SeriesPlace, below_floor, degradation
+from rocmon.alerts.rates import Watchable
 from tests.alerts.streams import DAY, days, first, history
 
 MILLION = 1_000_000
@@ -19,7 +19,7 @@ def test_fall_of_any_metric_is_one_episode(metric):
     series = history(days(40), days(60, sensitivity=0.5, specificity=0.6, auc=0.7), days(30))
     verdict = degradation(series, metric)
     (episode,) = verdict.episodes
-    assert episode.began == Window(40, 40 * DAY)
+    assert episode.began == SeriesPlace(40, 40 * DAY)
     assert episode.raised.index < 43
     assert 100 < episode.resolved.index < 114
     assert verdict.health is Health.HEALTHY

@@ -19,7 +19,7 @@ PLUGIN_LINE = re.compile(r"ROCMON (OK|WARNING|CRITICAL|UNKNOWN) - [^|\n]+( \|( \
 
 def status(project, now):
     config = rocmon.load_config(project.path)
-    with closing(Store.of(config)) as store, store.reading() as connection:
+    with closing(Store.of(config)) as store, store.snapshot() as connection:
         return str(assess([overview(connection, *each) for each in config.monitors.items()], int(now.timestamp())))
 
 

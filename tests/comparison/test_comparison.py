@@ -38,7 +38,7 @@ def columns(rows):
 
 
 def compared(path, *subjects, **options):
-    with closing(Store.of(rocmon.load_config(path))) as store, store.reading() as connection:
+    with closing(Store.of(rocmon.load_config(path))) as store, store.snapshot() as connection:
         return compare(connection, subjects, **options)
 
 
@@ -119,7 +119,7 @@ def test_models_without_labels_cannot_be_told_apart(project):
 def test_name_that_two_monitors_share_needs_the_monitor(project):
     project.other_monitors["n"] = project.configure(model="model").monitor
     project.configure().insert(predictions("a", range(2), GOOD)).run()
-    with closing(Store.of(rocmon.load_config(project.path))) as store, store.reading() as connection:
+    with closing(Store.of(rocmon.load_config(project.path))) as store, store.snapshot() as connection:
         with pytest.raises(ConfigError, match="Choose from m/a, n/a"):
             find_models(connection, ["a"])
         result = compare(connection, [Subject(*key) for key in find_models(connection, ["n/a", "m/a"])])

@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 from rocmon.comparison import sides
-from rocmon.dashboards.data import reader, samples
+from rocmon.dashboards.data import samples
+from rocmon.dashboards.data import snapshot as reader
 from rocmon.dashboards.pages import PAGES
 from tests.support.alerting import HOSTILE, date, days, falling, morning, watch
 from tests.support.channels import TOKEN, webhook

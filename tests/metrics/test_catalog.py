@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import rocmon
 from rocmon.metrics.catalog import METRICS, measure
-from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import tally_rows
 from tests.support import oracle
 from tests.support.oracle import assert_agrees
@@ -97,7 +97,7 @@ def test_windows_measured_together_each_agree_with_scikit_learn(windows, thresho
     rows = np.array([(place, *row) for place, rows in enumerate(windows) for row in rows]).reshape(-1, 3)[::-1]
     places, found, labels = rows[:, 0].astype(int), rows[:, 1].copy(), rows[:, 2].astype(np.uint8)
     tally = tally_rows(places, len(windows), found, labels).decided(np.full(len(windows), threshold, float))
-    measured = measure(Evidence(tally, probabilities=True))
+    measured = measure(MetricInputs(tally, probabilities=True))
     for place in range(len(windows)):
         own = (places == place) & (labels < 2)
         row = {name: None if np.isnan(values[place]) else values[place] for name, values in measured.items()}

@@ -5,7 +5,7 @@ from rocmon.labels import UNLABELLED
 from rocmon.metrics.binned import Binned
 from rocmon.metrics.catalog import measure
 from rocmon.metrics.estimation import ESTIMATED, Calibrator
-from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import tally_rows
 from rocmon.store.estimates import TrackRecord
 
@@ -33,8 +33,8 @@ def coverage(seed, rows, known=0.0, wander=0.0, centre=-1.0):
     for _ in range(30):
         calibrator = fitted(tallied(*days(random, 28, rows, centre, wander)))
         later = days(random, 30, rows, centre + 0.7, wander)
-        partial, truth = tallied(*later, known), measure(Evidence(tallied(*later)))
-        found = calibrator.estimate(Binned.of(partial, calibrator.edges), Evidence(partial).ranking.auc)
+        partial, truth = tallied(*later, known), measure(MetricInputs(tallied(*later)))
+        found = calibrator.estimate(Binned.of(partial, calibrator.edges), MetricInputs(partial).ranking.auc)
         held.append([TrackRecord.of(found.bands[name], truth[name]).coverage for name in ESTIMATED])
     return np.mean(held, axis=0)
 
@@ -59,9 +59,9 @@ def test_bands_hold_the_truth_about_as_often_as_they_say(case):
 def test_estimate_follows_a_shift_in_the_scores():
     random = np.random.default_rng(2)
     baseline, later = tallied(*days(random, 28, 2000)), days(random, 1, 50_000, centre=1)
-    calibrator, truth = fitted(baseline), measure(Evidence(tallied(*later)))
+    calibrator, truth = fitted(baseline), measure(MetricInputs(tallied(*later)))
     found = calibrator.estimate(Binned.of(tallied(*later, known=0), calibrator.edges))
-    assert truth["sensitivity"][0] - measure(Evidence(baseline))["sensitivity"].mean() > 0.2
+    assert truth["sensitivity"][0] - measure(MetricInputs(baseline))["sensitivity"].mean() > 0.2
     for name in ESTIMATED:
         assert found.bands[name].value == pytest.approx(truth[name], abs=0.015)
 

@@ -4,7 +4,7 @@ from scipy import special, stats
 
 import rocmon
 from rocmon.metrics.catalog import measure
-from rocmon.metrics.evidence import Evidence
+from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.intervals import wilson
 from rocmon.metrics.student import t_quantile
 from rocmon.metrics.tally import tally_rows
@@ -43,5 +43,7 @@ def test_auc_interval_covers_the_true_value(auc, positives, negatives):
     windows, rng = 1500, np.random.default_rng(0)
     labels = np.tile(np.repeat(np.uint8([1, 0]), [positives, negatives]), windows)
     scores = rng.normal(labels * np.sqrt(2) * stats.norm.ppf(auc))
-    measured = measure(Evidence(tally_rows(np.arange(windows).repeat(positives + negatives), windows, scores, labels)))
+    measured = measure(
+        MetricInputs(tally_rows(np.arange(windows).repeat(positives + negatives), windows, scores, labels))
+    )
     assert np.mean((measured["auc_low"] <= auc) & (auc <= measured["auc_high"])) >= 0.93

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from rocmon.metrics.grid import snap
 from rocmon.metrics.ranking import Ranking
 from rocmon.metrics.tally import stack, tally_rows
+from rocmon.metrics.thresholds import snap
 from rocmon.store.codec import decode, encode
 
 

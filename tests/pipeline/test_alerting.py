@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from rocmon.pipeline.judging import Judge
+from rocmon.pipeline.alerts.judging import Judge
 from tests.support.alerting import alerts, date, days, falling, health, morning, recovering, watch
 from tests.support.channels import webhook
 from tests.support.project import rows_on

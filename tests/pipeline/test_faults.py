@@ -14,10 +14,11 @@ import pytest
 
 import rocmon
 from rocmon.parallel import in_background
-from rocmon.pipeline import plan, publish
 from rocmon.pipeline.progress import Progress
+from rocmon.pipeline.publish import step as publish
+from rocmon.pipeline.read import plan
 from rocmon.pipeline.run import run_pass
-from rocmon.sources.engines import sqlite
+from rocmon.sources.sql.dialects import sqlite
 from rocmon.store import Store
 from tests.support.project import NOW, Project, rows_on
 from tests.support.servers import Postgres, execute, free_port, wait_for

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import pytest
 
-from rocmon.pipeline import plan
+from rocmon.pipeline.read import plan
 from tests.support.oracle import assert_agrees
 from tests.support.project import BASE_RESULT, NOW, Project, rows_on
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from rocmon.errors import SourceError
-from rocmon.pipeline.sync import Sync
+from rocmon.pipeline.reconcile.step import Sync
 from tests.pipeline.test_history import START, fresh_numbers, held_days, numbers, stream
 from tests.support.project import NOW, rows_on
 

@@ -1,8 +1,8 @@
 from rocmon.config import Settings
-from rocmon.pipeline.plan import batches, divide, due
-from rocmon.rules import Rules
+from rocmon.pipeline.read.plan import batches, divide, due
+from rocmon.policy import WindowPolicy
 from rocmon.sources.base import Extent
-from rocmon.store.ledger import Stretch
+from rocmon.store.ledger import CheckedSpan
 from rocmon.windows import ALL_TIME, DAY, Span
 
 TODAY = 20_000
@@ -10,11 +10,11 @@ NOW = TODAY * DAY + 3600
 
 
 def history(rows_a_day, days=100, checked_at=NOW - 300):
-    return [Stretch(Span(day, day + 1), rows_a_day, 0, checked_at) for day in range(TODAY - days + 1, TODAY + 1)]
+    return [CheckedSpan(Span(day, day + 1), rows_a_day, 0, checked_at) for day in range(TODAY - days + 1, TODAY + 1)]
 
 
 def ages(stretches, recheck=DAY, changed=(), now=NOW, **settings):
-    rules = Rules(Settings(time="t", label="l", score="s", **settings), now)
+    rules = WindowPolicy(Settings(time="t", label="l", score="s", **settings), now)
     return [TODAY - stretch.span.start for stretch in due(stretches, rules, recheck, changed)]
 
 
@@ -36,7 +36,7 @@ def test_every_day_of_a_large_source_is_read_within_recheck_and_never_all_at_onc
     for now in range(NOW, NOW + 2 * DAY, 1800):
         read = ages(stretches, now=now)
         assert len(read) < 30
-        stretches = [Stretch(s.span, s.n, 0, now) if TODAY - s.span.start in read else s for s in stretches]
+        stretches = [CheckedSpan(s.span, s.n, 0, now) if TODAY - s.span.start in read else s for s in stretches]
         assert min(stretch.checked_at for stretch in stretches) > now - DAY
 
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from rocmon.pipeline import plan, rows
+from rocmon.pipeline.read import plan, rows
 from tests.support import oracle
 from tests.support.project import Project
 

@@ -7,7 +7,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from werkzeug.test import Client
 
 import rocmon
-from rocmon.pipeline.sync import Sync
+from rocmon.pipeline.reconcile.step import Sync
 from rocmon.service import scheduler as scheduling
 from rocmon.service.access import Access
 from rocmon.service.web import Web

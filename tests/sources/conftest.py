@@ -1,6 +1,6 @@
 import pytest
 
-from rocmon.sources.engines import sqlite
+from rocmon.sources.sql.dialects import sqlite
 from tests.support.sources import Database, Files
 
 DATABASES = ["sqlite", "sqlite-arrow", "postgresql", "mariadb", "duckdb", "clickhouse"]

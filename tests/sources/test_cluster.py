@@ -2,7 +2,7 @@
 
 import pytest
 
-from rocmon.sources.database import Server
+from rocmon.sources.sql.database import Server
 from tests.support.project import Project
 from tests.support.servers import execute
 from tests.support.sources import Database

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rocmon
-from rocmon.pipeline import plan, rows
+from rocmon.pipeline.read import plan, rows
 from tests.support import oracle
 from tests.support.oracle import assert_agrees
 from tests.support.project import BASE, BASE_RESULT, NOW

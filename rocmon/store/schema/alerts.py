@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from sqlalchemy import JSON, Boolean, Double, Integer, Text
 
 from rocmon.store.schema.parts import index, key, metadata, required
-from rocmon.store.types import Moment, Serial
+from rocmon.store.types import Serial, Timestamp
 
 alerts = sa.Table(
     "rocmon_alerts",
@@ -14,17 +14,17 @@ alerts = sa.Table(
     *(sa.Column(name, Text) for name in ("model", "segment", "segment_value", "grain")),
     required("rule", Text),
     sa.Column("metric", Text),
-    sa.Column("window_start", Moment),
+    sa.Column("window_start", Timestamp),
     # About when the trouble began, which is at or before the window that raised the alert.
-    sa.Column("began_at", Moment),
+    sa.Column("began_at", Timestamp),
     # The end of the episode's last window. Unlike resolved_at, it does not lag by the wait for labels.
-    sa.Column("ended_at", Moment),
-    required("raised_at", Moment),
+    sa.Column("ended_at", Timestamp),
+    required("raised_at", Timestamp),
     sa.Column("value", Double),
     sa.Column("baseline", Double),
     # firing, resolved or withdrawn
     required("state", Text),
-    sa.Column("resolved_at", Moment),
+    sa.Column("resolved_at", Timestamp),
     required("message", Text),
     # Digests of the channels that were told that it is firing, and not yet that it is over.
     sa.Column("channels", JSON),
@@ -44,8 +44,8 @@ health = sa.Table(
     sa.Column("baseline", Double),
     # Whose windows the baseline is made of: with `versions`, the first version's.
     sa.Column("baseline_model", Text),
-    sa.Column("baseline_start", Moment),
-    sa.Column("baseline_end", Moment),
+    sa.Column("baseline_start", Timestamp),
+    sa.Column("baseline_end", Timestamp),
 )
 
 # What each model's alerts were last worked out from: the fields of a Watch.
@@ -63,8 +63,8 @@ outbox = sa.Table(
     sa.Column("model", Text),
     *(required(name, Text) for name in ("channel", "title", "body")),
     required("is_firing", Boolean),
-    required("created_at", Moment),
+    required("created_at", Timestamp),
     required("attempts", Integer),
-    required("next_attempt_at", Moment),
+    required("next_attempt_at", Timestamp),
     sa.Column("error", Text),
 )

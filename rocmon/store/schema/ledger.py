@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Double, Integer, LargeBinary, Text
 
 from rocmon.store.schema.parts import index, key, metadata, required
-from rocmon.store.types import Moment
+from rocmon.store.types import Timestamp
 
 monitors = sa.Table(
     "rocmon_internal_monitors",
@@ -18,10 +18,10 @@ monitors = sa.Table(
     sa.Column("examples", JSON),
     # What is published: under which settings and at what moment, and a number that moves with each change.
     sa.Column("settings", Text),
-    sa.Column("published_at", Moment),
+    sa.Column("published_at", Timestamp),
     sa.Column("version", BigInteger, nullable=False, default=0),
     sa.Column("notes", JSON),
-    sa.Column("next_run_at", Moment),
+    sa.Column("next_run_at", Timestamp),
 )
 
 # The settings behind each fingerprint that a base window still carries.

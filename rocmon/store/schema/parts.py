@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Text
 
-from rocmon.store.types import Moment
+from rocmon.store.types import Timestamp
 
 metadata = sa.MetaData()
 
@@ -25,4 +25,4 @@ def index(table: sa.Table, columns: str, where: str | None = None) -> None:
 
 
 def window_key() -> list[sa.Column[Any]]:
-    return [*map(key, ("monitor", "model", "segment", "grain")), key("window_start", Moment)]
+    return [*map(key, ("monitor", "model", "segment", "grain")), key("window_start", Timestamp)]

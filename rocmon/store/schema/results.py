@@ -5,7 +5,7 @@ from sqlalchemy import BigInteger, Boolean, Date, Double, Integer, LargeBinary, 
 
 from rocmon.metrics.catalog import CELLS, COUNTS, INNER_COUNTS, METRIC_COLUMNS
 from rocmon.store.schema.parts import index, key, metadata, required, window_key
-from rocmon.store.types import Moment, Serial
+from rocmon.store.types import Serial, Timestamp
 
 models = sa.Table(
     "rocmon_internal_models",
@@ -21,7 +21,7 @@ windows = sa.Table(
     metadata,
     *window_key(),
     key("segment_value"),
-    required("window_end", Moment),
+    required("window_end", Timestamp),
     required("window_date", Date),
     required("status", Text),
     required("held", Boolean),
@@ -29,7 +29,7 @@ windows = sa.Table(
     sa.Column("threshold", Double),
     *(sa.Column(name, BigInteger) for name in CELLS),
     *(sa.Column(name, Double) for name in METRIC_COLUMNS),
-    required("computed_at", Moment),
+    required("computed_at", Timestamp),
     *(sa.Column(name, BigInteger) for name in INNER_COUNTS),
     # When time alone will next change this window.
     sa.Column("changes_at", BigInteger),
@@ -63,8 +63,8 @@ revisions = sa.Table(
     metadata,
     sa.Column("id", Serial, primary_key=True),
     *(required(name, Text) for name in ("monitor", "model", "grain")),
-    required("window_start", Moment),
-    required("revised_at", Moment),
+    required("window_start", Timestamp),
+    required("revised_at", Timestamp),
     required("reason", Text),
     *(sa.Column(name, windows.c[name].type) for name in FORMER),
 )
@@ -75,7 +75,7 @@ runs = sa.Table(
     metadata,
     sa.Column("id", Serial, primary_key=True),
     required("monitor", Text),
-    required("started_at", Moment),
+    required("started_at", Timestamp),
     required("duration_s", Double),
     required("outcome", Text),
     required("rows_read", BigInteger),

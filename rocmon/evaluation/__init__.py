@@ -1,0 +1,1 @@
+"""Metrics for rows in memory or in a file, with no configuration or store."""

@@ -1,0 +1,1 @@
+"""Step 4 of a pass: estimate what the published windows will measure once their labels are in."""

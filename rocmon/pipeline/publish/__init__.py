@@ -1,0 +1,1 @@
+"""Step 3 of a pass: measure the stale windows of every grain."""

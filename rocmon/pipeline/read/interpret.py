@@ -1,0 +1,191 @@
+"""Deciding what each row is: its base window, its segments, its class or why it is rejected."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocmon import limits
+from rocmon.arrays import Array, Ints, Mask, factorize
+from rocmon.config import Settings
+from rocmon.errors import SourceError, listing
+from rocmon.labels import POSITIVE, UNKNOWN, UNLABELLED, canonical
+from rocmon.metrics.tally import BAD_PREDICTION, BAD_SCORE
+from rocmon.metrics.thresholds import snap
+from rocmon.pipeline.read.rows import Rows
+from rocmon.sources.base import ID, LABEL, MODEL, PREDICTION, ROW_COUNT, TIME, Chunk, Role, Source
+from rocmon.sources.parsing.columns import Coded, Column, as_bytes, coded, examples, name_of, numbers
+from rocmon.windows import QUARTER_HOUR, Span
+
+_LATEST = np.iinfo(np.int64).max
+
+
+class UnsortedTimesError(Exception):
+    """The source's own comparison of times would miss rows, so it must be read whole."""
+
+
+@dataclass(frozen=True)
+class BaseWindowKey:
+    model: str
+    day: int
+    start: int
+
+
+class Names:
+    """Numbers the values of one column, up to a limit."""
+
+    def __init__(self, key: str, column: str | None, most: int, way_out: str) -> None:
+        self.places: dict[str, int] = {}
+        self._key, self._column, self._most, self._way_out = key, column, most, way_out
+
+    def place(self, name: str) -> int:
+        if name not in self.places:
+            if len(self.places) == self._most:
+                raise SourceError(f'"{self._column}" has over {self._most:,} values. {self._way_out}', self._key)
+            if len(name) > limits.NAME_LENGTH:
+                problem = f'"{self._column}" has a value of over {limits.NAME_LENGTH} characters.'
+                raise SourceError(f"{problem} {self._way_out}", self._key)
+            self.places[name] = len(self.places)
+        return self.places[name]
+
+    def of(self, column: Coded) -> Array:
+        return column.mapped(lambda value: self.place(name_of(value)), np.int16)
+
+
+class Interpreter:
+    """Turns the chunks of one read into rows, leaving out those outside its spans."""
+
+    def __init__(self, monitor: str, settings: Settings, source: Source, spans: Sequence[Span]) -> None:
+        self._monitor, self._settings, self._source = monitor, settings, source
+        self._edges = np.array([edge for span in spans for edge in (span.start, span.end)])
+        self._models = Names("model", settings.model, limits.MODELS, "Use the column that names the model.")
+        way_out = "Use a column with fewer, or group them in a query."
+        self.segments = [Names("segments", name, limits.SEGMENT_VALUES, way_out) for name in settings.segments]
+        self.cells: dict[BaseWindowKey, int] = {}
+        self.firsts: Ints = np.empty(0, np.int64)
+        """By cell, the moment of its earliest row."""
+        self.undated: Counter[int] = Counter()
+        self.labels: set[str] = set()
+        self.sortable = True
+        self.examples: dict[str, set[str]] = defaultdict(set)
+        """Of values that could not be read, by the key of their column."""
+
+    def days_of_cells(self) -> Ints:
+        return np.array([cell.day for cell in self.cells], np.int64)
+
+    def rows(self, chunk: Chunk) -> list[Rows]:
+        """One lot for each score column."""
+        settings, columns = self._settings, chunk.columns
+        moments = self._source.time_parser.read(columns[TIME])
+        self.sortable &= moments.sortable
+        if self._source.sliceable and not moments.sortable:
+            raise UnsortedTimesError
+        weights = numbers(columns[ROW_COUNT]).astype(np.int64) if ROW_COUNT in columns else None
+        scores = [role for role in columns if role.key == "score"]
+        if not moments.readable.all() and scores[:1] in ([], [Role("score")]):
+            self._count_undated(chunk, ~moments.readable, chunk.sizes if weights is None else weights)
+        days, starts = settings.calendar.base_windows(moments.seconds, settings.hourly)
+        wanted = moments.readable & self._within(days)
+        if not wanted.any():
+            return []
+        groups: Array | slice = slice(None) if wanted.all() else np.flatnonzero(wanted)
+        chosen = (
+            groups if chunk.sizes is None or isinstance(groups, slice) else np.flatnonzero(wanted.repeat(chunk.sizes))
+        )
+
+        def by_row(values: Array) -> Array:
+            return values if chunk.sizes is None else values.repeat(chunk.sizes[groups], axis=-1)
+
+        def column(role: Role) -> Coded:
+            return coded(columns[role]).only(groups)
+
+        classes = self._classes(column(LABEL))
+        decisions = None
+        if PREDICTION in columns:
+            decided = self._decisions(column(PREDICTION))
+            classes = np.where(decided == UNLABELLED, np.uint8(BAD_PREDICTION), classes)
+            decisions = by_row(decided == POSITIVE)
+        values = [names.of(column(Role("segments", place))) for place, names in enumerate(self.segments)]
+        segments = by_row(np.array(values, np.int16).reshape(len(values), len(classes)))
+        outcomes = by_row(classes)
+        ids = as_bytes(columns[ID]) if ID in columns else None
+        ids = ids if ids is None or isinstance(chosen, slice) else ids.take(chosen)
+
+        lots = []
+        for role in [*scores] or (None,):
+            name = settings.score[role.place] if role and len(settings.score) > 1 else self._monitor
+            models = self._models.of(column(MODEL)) if MODEL in columns else np.int16(self._models.place(name))
+            cells = by_row(self._cells(models, days[groups], starts[groups], moments.seconds[groups]))
+            found = self._scores(columns[role], chosen) if role else np.zeros(len(cells))
+            finite = np.isfinite(found)
+            judged = outcomes if finite.all() else np.where(finite, outcomes, np.uint8(BAD_SCORE))
+            lots.append(
+                Rows(cells, judged, found, segments, decisions, None if weights is None else weights[groups], ids)
+            )
+        return lots
+
+    def _within(self, days: Ints) -> Mask:
+        distinct, places = factorize(days)
+        within: Mask = (self._edges.searchsorted(distinct, "right") % 2 == 1)[places]
+        return within
+
+    def _count_undated(self, chunk: Chunk, unreadable: Mask, sizes: Array | None) -> None:
+        owners, places = factorize(self._source.time_parser.owners(chunk.columns[TIME], unreadable))
+        counts = np.bincount(places, None if sizes is None else sizes[unreadable])
+        self.undated.update(dict(zip(owners.tolist(), map(int, counts), strict=True)))
+        if not self._source.time_parser.kind.is_time:
+            self.examples["time"] |= examples(chunk.columns[TIME], unreadable)
+
+    def _classes(self, column: Coded) -> Array:
+        self.labels.update(map(canonical, column.values))
+        if len(self.labels) > limits.LABEL_VALUES:
+            problem = f'"{self._settings.label}" has over {limits.LABEL_VALUES:,} values, such as '
+            raise SourceError(f"{problem}{listing(sorted(self.labels)[:3])}. Use a column of outcomes.", "label")
+        classify = self._settings.labels.classify
+        self.examples["label"].update(name_of(value) for value in column.values if classify(value) == UNKNOWN)
+        return column.mapped(classify)
+
+    def _decisions(self, column: Coded) -> Array:
+        classify = self._settings.labels.classify_decision
+        if unknown := [name_of(value) for value in column.values if classify(value) == UNKNOWN]:
+            raise SourceError(
+                f'"{self._settings.prediction}" holds {listing(sorted(unknown), 10)}, which is neither positive nor '
+                "negative. Add each to positive or negative, beside the labels' own values.",
+                "prediction",
+            )
+        return column.mapped(classify)
+
+    def _scores(self, column: Column, chosen: Array | slice) -> Array:
+        scores = numbers(column, decimal_commas=self._source.decimal_commas)
+        self.examples["score"] |= examples(column, np.isnan(scores))
+        scores = scores[chosen]
+        if (digits := self._settings.score_digits) is None:
+            return scores
+        # This changes nothing where the database did the binning.
+        scale, sign = 10.0**digits, -1 if self._settings.lower_is_positive else 1
+        with np.errstate(invalid="ignore", over="ignore"):
+            binned: Array = sign * snap(sign * scores, scale) / scale
+        return binned
+
+    def _cells(self, models: Array | np.int16, days: Ints, starts: Ints, moments: Ints) -> Array:
+        names = list(self._models.places)
+        # Every window starts on a quarter of an hour.
+        keys, places = factorize(starts // QUARTER_HOUR * len(names) + models)
+        firsts = np.full(len(keys), _LATEST)
+        np.minimum.at(firsts, places, moments)
+        day_of_key = np.empty(len(keys), np.int64)
+        day_of_key[places] = days
+        cells = np.array(
+            [
+                self.cells.setdefault(
+                    BaseWindowKey(names[key % len(names)], day, key // len(names) * QUARTER_HOUR), len(self.cells)
+                )
+                for key, day in zip(keys.tolist(), day_of_key.tolist(), strict=True)
+            ],
+            np.int32,
+        )
+        self.firsts = np.append(self.firsts, np.full(len(self.cells) - len(self.firsts), _LATEST))
+        np.minimum.at(self.firsts, cells, firsts)
+        placed: Array = cells[places]
+        return placed

@@ -1,0 +1,1 @@
+"""Values as sources spell them, turned into numbers, names and times."""
