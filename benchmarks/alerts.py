@@ -20,19 +20,19 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from rocmon.alerts.baseline import Period
 from rocmon.alerts.detector import degradation
-from rocmon.alerts.rates import Watchable, rates_of
+from rocmon.alerts.rates import rates_of
 from rocmon.alerts.series import Series
 from rocmon.arrays import Floats, Ints
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
 from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import Tally, stack, tally_rows
+from rocmon.windows import Period
 
 # Change the detector against other seeds, so that this one stays a fair test.
 REPORTING_SEED = 2013
 
-METRICS: tuple[Watchable, ...] = ("auc", "sensitivity", "specificity", "ppv")
+METRICS: tuple[str, ...] = ("auc", "sensitivity", "specificity", "ppv")
 HEALTHY_AUC = 0.85
 REFERENCE_DAYS, YEAR = 30, 365
 DAYS = np.arange(REFERENCE_DAYS + YEAR)
@@ -48,7 +48,7 @@ _CDF = np.array([NormalDist().cdf(z) for z in _Z])
 
 @dataclass(frozen=True)
 class Alert:
-    metric: Watchable
+    metric: str
     raised: int
     resolved: int | None
 
@@ -103,7 +103,7 @@ def draw(
         [scores(rows - positives, negative_mean), scores(positives, negative_mean + separation(auc))], axis=-1
     )
     day, score, is_positive = cells = np.nonzero(counts)
-    return tally_rows(day, len(DAYS), SCORES[score], np.where(is_positive, POSITIVE, NEGATIVE), weights=counts[cells])
+    return tally_rows(day, len(DAYS), SCORES[score], np.where(is_positive, POSITIVE, NEGATIVE), repeats=counts[cells])
 
 
 def to_series(tally: Tally, threshold: float = 0) -> Series:
@@ -193,7 +193,7 @@ def segments(rng: Generator, streams: int) -> Iterator[Result]:
     alerts = np.zeros(len(RULES))
     for _ in range(models):
         parts = [draw(rng, size) for size in sizes]
-        whole = stack(parts).merged(np.tile(DAYS, len(parts)), len(DAYS))
+        whole = stack(parts).merged(np.tile(DAYS, len(parts)))
         watched = [(to_series(whole), 1), *((to_series(part), len(parts)) for part in parts)]
         alerts += [sum(len(rule(*each)) for each in watched) for rule in RULES]
     ours, theirs = alerts * 1000 / (models * YEAR)

@@ -24,14 +24,15 @@ from benchmarks.peers import python_of, version_of
 from rocmon.arrays import Array, Floats
 from rocmon.demo import write_demo
 from rocmon.labels import UNLABELLED
-from rocmon.metrics.binned import Binned
+from rocmon.metrics.binned import Binned, bin_edges
 from rocmon.metrics.catalog import measure
 from rocmon.metrics.differences import paired
-from rocmon.metrics.estimation import ESTIMATED, Calibrator, Estimate
+from rocmon.metrics.estimation import ESTIMATED, Estimate, Estimator, fit_calibrators
 from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import Tally, tally_rows
+from rocmon.metrics.track_record import TrackRecord
 from rocmon.store import Store
-from rocmon.store.estimates import TrackRecord, load_estimates
+from rocmon.store.tables.estimates import EstimateStore
 
 # Change the method against other seeds, so that this one stays a fair test.
 REPORTING_SEED = 2013
@@ -66,10 +67,11 @@ def tallied(scores: Floats, outcomes: Array) -> Tally:
 
 def estimate(scores: Floats, labels: Array) -> Estimate:
     """From rows in memory, as NannyML has them. A pass has the tallies already."""
-    days = np.arange(REFERENCE)
-    calibrator = Calibrator.fit(tallied(scores[:REFERENCE], labels[:REFERENCE]), days, days + 1, logged=False)
-    later = tallied(scores[REFERENCE:], np.full_like(labels[REFERENCE:], UNLABELLED))
-    return calibrator.estimate(Binned.of(later, calibrator.edges))
+    reference, models = tallied(scores[:REFERENCE], labels[:REFERENCE]), np.zeros(REFERENCE, int)
+    edges = bin_edges(reference.merged(models))
+    calibrators = fit_calibrators(Binned.of(reference, edges, models), edges, models, logged=False)
+    later, models = tallied(scores[REFERENCE:], np.full_like(labels[REFERENCE:], UNLABELLED)), np.zeros(LATER, int)
+    return Estimator(calibrators, models, logged=False).estimate(Binned.of(later, edges, models))
 
 
 def nannyml(runs: list[tuple[Floats, Array]]) -> tuple[Floats, float]:
@@ -121,7 +123,7 @@ def flights() -> None:
         with closing(Store.of(config)) as store, store.snapshot() as connection:
             for model in config.monitors["flights"].score:
                 for grain in "day", "week":
-                    records = map(load_estimates(connection, "flights", model, grain).track_record, ESTIMATED)
+                    records = map(EstimateStore(connection, "flights").series(model, grain).track_record, ESTIMATED)
                     cells = (f"{record.mean_absolute_error:.3f}, {record.coverage:.0%}" for record in records)
                     print(f"| {model} | {grain} |", " | ".join(cells), "|")
 

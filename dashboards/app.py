@@ -2,7 +2,6 @@
 
 import io
 import logging
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import metadata
@@ -14,18 +13,20 @@ import dash
 import flask
 from dash import html
 
-from rocmon.dashboards.data.cache import Cache
-from rocmon.dashboards.data.snapshot import Snapshot
-from rocmon.dashboards.pages import PAGES
-from rocmon.dashboards.ui import components, widgets
-from rocmon.dashboards.ui.controls import Content
-from rocmon.dashboards.ui.tables import find_table
+from rocmon.dashboards.data.snapshot import Snapshot, new_cache
+from rocmon.dashboards.figures.style import PLOTLY
+from rocmon.dashboards.pages import PAGES, layout_of
+from rocmon.dashboards.ui import widgets
+from rocmon.dashboards.ui.components import Own, components
+from rocmon.dashboards.ui.specs import Block, Content, find
+from rocmon.dashboards.ui.tables import Table
 from rocmon.dashboards.view import Address, NothingToShowError, View, no_results
 from rocmon.errors import StoreError, cause, redact
 from rocmon.export import write_csv
 from rocmon.store import Store
-from rocmon.store.activity import stamp
 from rocmon.store.database import EmptyStoreError
+from rocmon.store.monitor_store import stamp
+from rocmon.windows import current_moment
 
 _ASSETS = Path(__file__).with_name("assets")
 _A_YEAR = 365 * 86400
@@ -35,7 +36,7 @@ log = logging.getLogger(__name__)
 
 class DashApp:
     def __init__(self, store: Store, prefix: str) -> None:
-        self._store, self._prefix, self._cache = store, prefix, Cache()
+        self._store, self._prefix, self._cache = store, prefix, new_cache()
         self.server = flask.Flask(__name__, static_folder=None)
         # The address of each file changes when the file does.
         self.server.config["SEND_FILE_MAX_AGE_DEFAULT"] = _A_YEAR
@@ -62,31 +63,31 @@ class DashApp:
         outputs = dash.Output("menu", "children"), dash.Output("page", "children"), dash.Output("router", "answer")
         app.callback(*outputs, dash.Input("router", "request"), prevent_initial_call=True)(self._answer)
 
-    def _answer(self, request: Mapping[str, Any]) -> tuple[Content, Content, dict[str, Any]]:
+    def _answer(self, request: Mapping[str, Any]) -> tuple[object, object, dict[str, Any]]:
         address = Address(self._prefix, request["page"], dict(parse_qsl(request["query"])))
         answer = {"serial": request["serial"], "title": "rocmon"}
         try:
-            with self._viewing(address, request["hurried"]) as view:
+            with self._viewing(address, request["approximate"]) as view:
                 answer["stamp"] = _stamp_of(view)
-                content = _layout(view)
-                answer["rough"] = view.snapshot.cut_corners
+                shown = components(layout_of(view), view)
+                answer["approximate"] = view.snapshot.has_approximated
                 if PAGES[view.page].about_a_model:
                     # The address comes to name the model, so that a link to it means the same tomorrow.
-                    answer["pinned"] = pinned = {"monitor": view.scope.monitor, "model": view.scope.model}
+                    answer["pinned"] = pinned = {"monitor": view.scope.key.monitor, "model": view.scope.key.model}
                     address = Address(self._prefix, view.page, {**view.choices, **pinned})
                 names = answer.get("pinned", {}).get("model"), PAGES[view.page].title, "rocmon"
                 answer["title"] = " · ".join(filter(None, names))
         except NothingToShowError as reason:
-            content = [widgets.nothing(reason)]
-        return _menu(address), content, answer
+            shown = components([widgets.nothing(reason)], address)
+        return components(_menu(address), address), shown, answer
 
     @contextmanager
-    def _viewing(self, address: Address, hurried: bool = False) -> Iterator[View]:
+    def _viewing(self, address: Address, approximate: bool = False) -> Iterator[View]:
         """A look at the store, in which any failure becomes words for the page."""
         try:
             with self._store.snapshot() as connection:
-                snapshot = Snapshot(connection, self._cache, hurried)
-                yield View(address.prefix, address.page, address.choices, snapshot, int(time.time()))
+                snapshot = Snapshot(connection, self._cache, approximate)
+                yield View(address.prefix, address.page, address.choices, snapshot, current_moment())
         except NothingToShowError:
             raise
         except EmptyStoreError:
@@ -111,7 +112,7 @@ class DashApp:
         address, name = Address(self._prefix, choices.pop("of", ""), choices), choices.pop("table", "")
         try:
             with self._viewing(address) as view:
-                table = find_table(_layout(view), name)
+                table = find(layout_of(view), Table, name)
                 if not table:
                     raise NothingToShowError("There is no such table", "Use the link under a table.")
                 write_csv(text := io.StringIO(), [column.name for column in table.columns], table.values(view))
@@ -122,31 +123,31 @@ class DashApp:
         return flask.Response(text.getvalue().encode("utf-8-sig"), mimetype="text/csv", headers=headers)
 
 
-def _layout(view: View) -> Content:
-    if view.page not in PAGES:
-        raise NothingToShowError("There is no such page", "Check the address.", ("See all models", view.fresh("")))
-    return PAGES[view.page].layout(view)
-
-
 def _stamp_of(view: View) -> str:
     """Moves each minute too, for the sake of words like "3 minutes ago"."""
     return f"{stamp(view.snapshot.connection)}-{view.now // 60}"
 
 
 def _plotly() -> flask.Response:
-    return flask.send_file(str(components.PLOTLY))
+    return flask.send_file(str(PLOTLY))
 
 
 def _frame(prefix: str) -> html.Div:
     brand = html.A("rocmon", href=f"{prefix}/", className="brand")
-    top = html.Header([brand, html.Nav(id="menu"), components.Own("Theme")], className="top")
+    top = html.Header([brand, html.Nav(id="menu"), Own("Theme")], className="top")
     page = html.Main(html.P("Loading…", className="loading"), id="page", tabIndex=-1)
-    return html.Div([html.A("Skip to the page", href="#page", className="skip"), top, components.router(prefix), page])
+    # It turns each change of the address into a `request`, and is told by `answer` when that has been drawn.
+    router = Own("Router", id="router", prefix=prefix, request=None, answer=None)
+    return html.Div([html.A("Skip to the page", href="#page", className="skip"), top, router, page])
 
 
 def _menu(address: Address) -> Content:
-    def entry(path: str) -> html.A:
-        current: dict[str, Any] = {"aria-current": "page" if path == address.page else "false"}
-        return html.A(PAGES[path].title, href=address.link(path), **current)
-
-    return list(map(entry, PAGES))
+    return [
+        Block(
+            "a",
+            [page.title],
+            "",
+            {"href": address.link(path), "aria-current": "page" if path == address.page else "false"},
+        )
+        for path, page in PAGES.items()
+    ]

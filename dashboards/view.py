@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import cached_property
 
+from rocmon.alerts.alert import Alert
 from rocmon.dashboards.data.overview import summaries
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.snapshot import Snapshot
 from rocmon.errors import did_you_mean
+from rocmon.keys import SeriesKey
 from rocmon.links import page_link
-from rocmon.store.activity import StoredAlert
-from rocmon.store.pooling import History
-from rocmon.store.schema import WHOLE
-from rocmon.windows import Span, iso, moment_of
+from rocmon.pooling.model import ModelTallies
+from rocmon.windows import Moment, Span, iso, moment_of
 
 SHARED = ("monitor", "model", "grain", "from", "to", "segment", "value", "metric", "window")
 """The choices that go along from page to page."""
@@ -45,7 +45,7 @@ class Address:
         """To a page, with none of the present choices."""
         return page_link(self.prefix, page, **choices)
 
-    def of_alert(self, page: str, alert: StoredAlert) -> str:
+    def of_alert(self, page: str, alert: Alert) -> str:
         """To the window that raised an alert, at the model's readable grain."""
         where = {"monitor": alert.monitor, "model": alert.model, "segment": alert.segment, "value": alert.segment_value}
         window = None if alert.window_start is None else iso(alert.window_start)
@@ -63,20 +63,19 @@ class Address:
 @dataclass(frozen=True)
 class View(Address):
     snapshot: Snapshot
-    now: int
+    now: Moment
 
     @cached_property
     def scope(self) -> Scope:
         """What the address leaves open is the worst model, at its readable grain, whole and for all time."""
-        history = self._history()
-        monitor, model, settings = history.ledger.monitor, history.model, history.policy.settings
+        key, tallies = self._model()
+        settings = tallies.policy.settings
         grains = [grain for grain in settings.grains if grain == self.choices.get("grain")] or settings.grains
-        grain = self.snapshot.readable_grains(monitor, [model], grains)[model]
-        days = Span.between(self.date("from"), self.date("to"))
-        segment, value = self.choices.get("segment"), self.choices.get("value")
+        grain = self.snapshot.readable_grains(key.monitor, [key.model], grains)[key.model]
+        segment, value = self.choices.get("segment", ""), self.choices.get("value")
         if segment in settings.segments and value:
-            return Scope(self.snapshot, history, grain, days, str(segment), value)
-        return Scope(self.snapshot, history, grain, days, WHOLE, WHOLE)
+            key = replace(key, segment=segment, value=value)
+        return Scope(self.snapshot, tallies, key, grain, Span.between(self.date("from"), self.date("to")))
 
     @cached_property
     def chosen_place(self) -> int | None:
@@ -88,22 +87,20 @@ class View(Address):
         moment = moment_of(chosen if chosen.tzinfo else chosen.replace(tzinfo=UTC))
         return next((place for place, each in enumerate(self.scope.windows) if each.start <= moment < each.end), None)
 
-    def _history(self) -> History:
+    def _model(self) -> tuple[SeriesKey, ModelTallies]:
         monitor, model = self.choices.get("monitor"), self.choices.get("model")
-        known = [(name, each) for name, stored in self.snapshot.monitors.items() for each in stored.models]
-        if not known:
+        if not (known := self.snapshot.models):
             raise no_results(self)
-        fitting = [(name, each) for name, each in known if monitor in (None, name) and model in (None, each)]
+        fitting = [key for key in known if monitor in (None, key.monitor) and model in (None, key.model)]
         if len(fitting) > 1:
-            ranked = ((each.monitor, each.model) for each in summaries(self.snapshot, None))
-            fitting = [next(filter(set(fitting).__contains__, ranked))]
-        if not fitting or not (history := History.of(self.snapshot.connection, *fitting[0])):
-            hint = did_you_mean(model, [each for _, each in known if each != model]) if model else ""
+            fitting = [next(filter(set(fitting).__contains__, (each.key for each in summaries(self.snapshot, None))))]
+        if not fitting or not (tallies := ModelTallies.of(self.snapshot.connection, fitting[0])):
+            hint = did_you_mean(model, [key.model for key in known if key.model != model]) if model else ""
             title = f'There is no model "{model}"' if model else f'There is no monitor "{monitor}"'
             raise NothingToShowError(
                 title, f"It may have been renamed or forgotten.{hint}", ("See all models", self.fresh(""))
             )
-        return history
+        return fitting[0], tallies
 
     def date(self, name: str) -> date | None:
         try:

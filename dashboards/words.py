@@ -3,8 +3,8 @@
 from datetime import tzinfo
 
 from rocmon.metrics.catalog import METRICS
-from rocmon.store.browsing import Numbers
-from rocmon.windows import Grain, Span, date_of, datetime_of
+from rocmon.metrics.numbers import Numbers
+from rocmon.windows import Day, Grain, Moment, Span, date_of, datetime_of
 
 NONE = "–"
 HEADLINES = ("auc", "sensitivity", "specificity", "ppv")
@@ -15,15 +15,7 @@ RULES = {
     "no_labels": "No labels",
     "run_failed": "Pass failed",
 }
-_SHARES = {
-    *("sensitivity", "specificity", "ppv", "npv", "accuracy", "balanced_accuracy"),
-    *("fpr", "fnr", "fdr", "false_omission_rate", "prevalence", "flag_rate"),
-}
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
-
-
-def is_share(metric: str) -> bool:
-    return metric in _SHARES
 
 
 def percent(share: float | None) -> str:
@@ -34,9 +26,11 @@ def percent(share: float | None) -> str:
 
 
 def number(metric: str, value: float | None) -> str:
-    if value is None or is_share(metric):
-        return percent(value)
-    return f"{value:.3f}".replace("-", "−")
+    return percent(value) if METRICS[metric].is_percent else decimal(value)
+
+
+def decimal(value: float | None) -> str:
+    return NONE if value is None else f"{value:.3f}".replace("-", "−")
 
 
 def count(value: float | None) -> str:
@@ -52,12 +46,11 @@ def cutoff(value: float | None) -> str:
 
 
 def change(metric: str, difference: float) -> str:
-    return (f"{difference * 100:+.1f} pts" if is_share(metric) else f"{difference:+.3f}").replace("-", "−")
+    return (f"{difference * 100:+.1f} pts" if METRICS[metric].is_percent else f"{difference:+.3f}").replace("-", "−")
 
 
 def interval(metric: str, numbers: Numbers) -> str:
-    low, high = numbers.get(f"{metric}_low"), numbers.get(f"{metric}_high")
-    return "" if low is None else f"{number(metric, low)} to {number(metric, high)}"
+    return " to ".join(number(metric, end) for end in numbers.interval(metric) or ())
 
 
 def explanation(metric: str) -> str:
@@ -65,11 +58,7 @@ def explanation(metric: str) -> str:
     return f"{about.meaning} Also called: {about.also}." if about.also else about.meaning
 
 
-def labelled_share(numbers: Numbers) -> float | None:
-    return numbers["n_labelled"] / numbers["n"] if numbers["n"] else None
-
-
-def day(local_day: int) -> str:
+def day(local_day: Day) -> str:
     return f"{date_of(local_day):%d %b %Y}".lstrip("0")
 
 
@@ -77,11 +66,11 @@ def days(span: Span) -> str:
     return day(span.start) if len(span) == 1 else f"{day(span.start)} to {day(span.end - 1)}"
 
 
-def moment(seconds: int | None, zone: tzinfo) -> str:
+def moment(seconds: Moment | None, zone: tzinfo) -> str:
     return NONE if seconds is None else f"{datetime_of(seconds).astimezone(zone):%d %b %Y, %H:%M %Z}".lstrip("0")
 
 
-def window(grain: Grain, start: int, zone: tzinfo) -> str:
+def window(grain: Grain, start: Moment, zone: tzinfo) -> str:
     local = datetime_of(start).astimezone(zone)
     match grain:
         case "hour":
@@ -93,7 +82,7 @@ def window(grain: Grain, start: int, zone: tzinfo) -> str:
     return f"{local:%B %Y}" if grain == "month" else str(local.year)
 
 
-def relative(seconds: int, now: int) -> str:
+def relative(seconds: Moment, now: Moment) -> str:
     distance = abs(now - seconds)
     amount = next((counted(distance // size, unit) for unit, size in _UNITS if distance >= size), "under a minute")
     return f"in {amount}" if seconds > now else f"{amount} ago"

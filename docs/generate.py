@@ -68,10 +68,16 @@ def commands() -> str:
 
 def metrics() -> str:
     rows = [
-        (", ".join(f"`{column}`" for column in metric.columns), metric.meaning, metric.also, metric.undefined)
+        (
+            ", ".join(f"`{column}`" for column in metric.columns),
+            metric.meaning,
+            metric.also,
+            metric.undefined,
+            "Yes" * metric.is_watchable,
+        )
         for metric in METRICS.values()
     ]
-    return table(("Column", "Meaning", "Also called", "NULL when"), rows)
+    return table(("Column", "Meaning", "Also called", "NULL when", "Watchable"), rows)
 
 
 def functions() -> str:

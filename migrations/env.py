@@ -9,7 +9,8 @@ from alembic import context
 
 from rocmon.config import Config, load_config, urls
 from rocmon.store import Store
-from rocmon.store.schema import VERSION_TABLE, metadata
+from rocmon.store.database import VERSION_TABLE
+from rocmon.store.table import metadata
 from rocmon.store.types import Timestamp
 
 

@@ -1,8 +1,9 @@
-"""Array types, and the few operations on runs of an array that numpy lacks."""
+"""Array types, tables of arrays, and the few operations on runs of an array that numpy lacks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import fields
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,27 @@ Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Names = NDArray[np.object_]
 
 _DENSE_RANGE = 1 << 22
-_LONG_RUN = 10_000
+_SHORT_RUN, _LONG_RUN = 200, 10_000
+
+
+class Columns:
+    """A base for dataclasses whose fields are arrays of one length: a table, column by column."""
+
+    def columns(self) -> dict[str, Array]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}  # type: ignore[arg-type]
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return type(self)(*(column[rows] for column in self.columns().values()))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(part.columns().values() for part in parts), strict=True)))
 
 
 def offsets_of(sizes: Array) -> Ints:
@@ -21,6 +40,71 @@ def offsets_of(sizes: Array) -> Ints:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
+
+
+def ranges(starts: Ints, ends: Ints) -> Ints:
+    """The integers from each start up to its end, one range after another."""
+    offsets = offsets_of(ends - starts)
+    return np.asarray(np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(ends - starts))
+
+
+def reversed_runs(offsets: Ints) -> Ints:
+    """The order that turns each run around."""
+    return (offsets[:-1] + offsets[1:] - 1).repeat(np.diff(offsets)) - np.arange(offsets[-1])
+
+
+def run_picker(starts: Ints, ends: Ints) -> Callable[[Array], Array]:
+    """A function that takes these ranges from an array's last axis. It slices where they adjoin or are long."""
+    if len(starts) and np.array_equal(starts[1:], ends[:-1]):
+        return lambda array: array[..., starts[0] : ends[-1]]
+    if (ends - starts).sum() > _SHORT_RUN * len(starts):
+        slices = list(map(slice, starts.tolist(), ends.tolist()))
+        return lambda array: np.concatenate([array[..., each] for each in slices], axis=-1)
+    places = ranges(starts, ends)
+    return lambda array: array.take(places, axis=-1)
+
+
+def run_edges(*keys: Array) -> Ints:
+    """The offsets of the runs of rows that are equal in every key."""
+    changes = np.any([key[1:] != key[:-1] for key in keys], axis=0)
+    return np.flatnonzero(np.concatenate([[True], changes, [True]])[: len(keys[0]) + 1])
+
+
+def run_numbers(names: Names) -> Ints:
+    """For each row, how many runs of other names come before its own."""
+    sizes = np.diff(run_edges(names))
+    return np.arange(len(sizes)).repeat(sizes)
+
+
+def runs_by_name(names: Names) -> dict[str, slice]:
+    """Where each name's rows are, given that they lie together."""
+    return {names[start]: slice(start, end) for start, end in pairwise(run_edges(names).tolist())}
+
+
+def batches_of(weights: Array, limit: float) -> list[slice]:
+    """Consecutive rows in batches that weigh about the limit, or as much more as their first row does."""
+    return [slice(*ends) for ends in pairwise(run_edges(weights.cumsum() // limit).tolist())]
+
+
+def order_within_runs(values: Floats, offsets: Ints) -> Ints:
+    if len(values) < _SHORT_RUN * (len(offsets) - 1):
+        order = values.argsort()
+        return order[stable_order(np.arange(len(offsets) - 1).repeat(np.diff(offsets))[order])]
+    # Sorting run by run stays in the cache, and is several times faster for long runs.
+    order = np.empty(len(values), np.int64)
+    for start, end in pairwise(offsets.tolist()):
+        np.add(values[start:end].argsort(), start, out=order[start:end])
+    return order
+
+
+def run_searchsorted(values: Floats, offsets: Ints, limits: Floats) -> Ints:
+    """Run by limit: where the values above the limit begin, in runs that are each sorted. Bisects all at once."""
+    low, high = (np.repeat(ends[:, None], len(limits), axis=1) for ends in (offsets[:-1], offsets[1:]))
+    while (searching := low < high).any():
+        middle = (low + high) // 2
+        is_within = searching & (values.take(middle, mode="clip") <= limits)
+        low, high = np.where(is_within, middle + 1, low), np.where(is_within, high, middle)
+    return low
 
 
 def run_sums(values: Array, offsets: Ints) -> Floats:
@@ -68,7 +152,14 @@ def factorize(values: Array) -> tuple[Array, Array]:
     return np.flatnonzero(present) + low, (np.cumsum(present, dtype=np.int32) - 1).take(shifted)
 
 
-def map_distinct(function: Callable[[int], int], values: Array) -> Ints:
+def factorize_names(names: Names) -> tuple[Names, Ints]:
+    """Sorted distinct names, and each one's place among them."""
+    listed = names.tolist()
+    places = {name: place for place, name in enumerate(sorted(set(listed)))}
+    return np.array(list(places), object), np.fromiter(map(places.__getitem__, listed), np.int64, len(listed))
+
+
+def map_distinct(function: Callable[[Any], int], values: Array) -> Ints:
     """Apply a slow function of integers once for each distinct value."""
     distinct, places = factorize(values)
     mapped: Ints = np.array([function(value) for value in distinct.tolist()], np.int64)[places]

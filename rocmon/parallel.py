@@ -40,6 +40,10 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield running.popleft().result()
 
 
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    return batched_by(lambda _: 1, size, items)
+
+
 def batched_by(weight: Callable[[T], float], limit: float, items: Iterable[T]) -> Iterator[list[T]]:
     """Consecutive items in groups that weigh no more than the limit, unless one item alone does."""
     batch: list[T] = []

@@ -1,19 +1,22 @@
-"""How a monitor's settings apply to tallies: thresholds, missing labels and the status of a window."""
+"""How a monitor's settings apply to its windows: status, maturity, thresholds and missing labels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-from rocmon.arrays import Floats, Ints
+import numpy as np
+
+from rocmon.arrays import Floats, Ints, Mask, Names, runs_by_name
 from rocmon.config import Settings
 from rocmon.config.thresholds import DEFAULT, Step
+from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import Tally
-from rocmon.windows import DAY, date_of
+from rocmon.metrics.thresholds import default_threshold
+from rocmon.windows import ALL_TIME, DAY, Moment, day_of
 
 Status = Literal["open", "provisional", "final"]
 
 _PATIENCE = 7 * DAY
-_EVEN_ODDS = (Step(value=0.5),)
 
 
 @dataclass(frozen=True)
@@ -21,47 +24,58 @@ class WindowPolicy:
     """A monitor's settings at one moment."""
 
     settings: Settings
-    now: int
+    now: Moment
+    probabilities: Collection[str] = ()
+    """The models whose scores are probabilities."""
 
     @property
     def label_wait(self) -> int:
-        """The longest that a window stays provisional."""
+        """The longest that a window stays provisional, in seconds."""
         return _PATIENCE if self.settings.label_delay is None else int(self.settings.label_delay)
 
     @property
     def assumes_negative(self) -> bool:
         return self.settings.missing_label == "negative"
 
-    def status(self, end: int, all_labelled: bool) -> tuple[Status, int | None]:
-        """The status of a window, and when time alone will next change it."""
-        if self.now < end:
-            return "open", end
-        if self.now >= end + self.label_wait or (all_labelled and self.settings.label_delay is None):
-            return "final", None
-        return "provisional", end + self.label_wait
+    def statuses(self, ends: Ints, all_labelled: Mask) -> Names:
+        """Of the windows that end at these moments."""
+        is_final = (self.now >= ends + self.label_wait) | (all_labelled & (self.settings.label_delay is None))
+        return np.array(get_args(Status), object)[(self.now >= ends) * (1 + is_final)]
 
-    def steps(self, model: str, probabilities: bool) -> Sequence[Step]:
+    def are_mature(self, ends: Ints) -> Mask:
+        """Whether the rows of the windows that end at these moments can be measured.
+
+        Where a missing label will mean negative, only the positives have theirs until the wait is over.
+        """
+        return (self.now >= ends + self.label_wait) | (not self.assumes_negative)
+
+    def steps(self, model: str) -> Sequence[Step]:
         """A model's thresholds in order of date. There are none with logged decisions, or to default to."""
         if self.settings.prediction:
             return ()
-        given = self.settings.threshold
+        if given := self.settings.threshold.get(model) or self.settings.threshold.get(DEFAULT):
+            return given
         # Whole bins cannot be split at a half.
-        usual = _EVEN_ODDS if probabilities and self.settings.score_digits != 0 else ()
-        return given.get(model) or given.get(DEFAULT) or usual
+        usual = default_threshold(model in self.probabilities and self.settings.score_digits != 0)
+        return () if usual is None else (Step(value=usual),)
 
-    def threshold(self, model: str, probabilities: bool, day: int) -> float | None:
-        """The threshold in force on a day."""
-        for step in reversed(self.steps(model, probabilities)):
-            if step.start is None or step.start <= date_of(day):
-                return step.value
-        return None
+    def thresholds(self, models: Names, days: Ints) -> Floats:
+        """The threshold of each model on each day, or NaN."""
+        found = np.full(len(days), np.nan)
+        for model, own in runs_by_name(models).items():
+            for step in self.steps(model):
+                found[own][days[own] >= (day_of(step.start) if step.start else ALL_TIME.start)] = step.value
+        return found
 
-    def settle(self, tally: Tally, thresholds: Floats, ends: Ints) -> Tally:
+    def applied(self, tally: Tally, thresholds: Floats, ends: Ints) -> Tally:
         """Base windows as stored, made ready to be merged and measured."""
         if self.settings.lower_is_positive:
             tally = tally.mirrored()
         if not self.settings.prediction:
             tally = tally.decided(thresholds)
-        if self.assumes_negative:
-            tally = tally.assuming_negative(self.now >= ends + self.label_wait)
-        return tally
+        return tally.assuming_negative(self.are_mature(ends)) if self.assumes_negative else tally
+
+    def inputs(self, tally: Tally, models: Names, ends: Ints) -> MetricInputs:
+        """Merged windows, each with its model and its end, ready for `measure`."""
+        probabilities = np.array([model in self.probabilities for model in models.tolist()], bool)
+        return MetricInputs(tally, bool(self.settings.score), probabilities, self.are_mature(ends))

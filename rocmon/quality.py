@@ -1,24 +1,14 @@
-"""What a person should know about a monitor's data before trusting its numbers."""
+"""The data warnings: what a person should know about the rows before trusting their numbers."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import sqlalchemy as sa
-
-from rocmon.config import Monitor
+from rocmon.config import Settings
 from rocmon.config.thresholds import DEFAULT
 from rocmon.errors import did_you_mean
 from rocmon.metrics.tally import REASONS
-from rocmon.store.ledger import Ledger
-from rocmon.store.reading import IS_WHOLE
-from rocmon.store.schema import base_windows, windows
-from rocmon.windows import date_of
+from rocmon.windows import Day, date_of
 
-INVERTED = (
-    "The AUC is {:.2f}, below chance, so something may be inverted: check which label is positive, "
-    "and lower_is_positive."
-)
 NO_READABLE_TIME = (
     'no row has a readable time in "{}"{}. Check the column, or give its time_format, such as "%d/%m/%Y %H:%M". '
     "In a spreadsheet, format the column as dates."
@@ -32,9 +22,9 @@ Examples = Mapping[str, Collection[str]]
 
 
 @dataclass(frozen=True)
-class Note:
+class DataWarning:
     kind: str
-    """Such as rejected or held. A model has at most one note of a kind."""
+    """Such as rejected or held. A model has at most one warning of a kind."""
     text: str
     model: str | None = None
 
@@ -42,28 +32,96 @@ class Note:
         return self.text if self.model is None else f"{self.model}: {self.text}"
 
 
-def gather(ledger: Ledger, monitor: Monitor) -> list[Note]:
-    totals, examples = _totals(ledger, monitor), ledger.state().examples or {}
-    notes = [note for row in totals for note in _about_model(row, monitor, examples)]
-    notes += _held(ledger)
-    if undated := sum(stretch.n_undated for stretch in ledger.stretches()):
-        text = (
-            f'Left out {_rows(undated)} without a readable time in "{monitor.time}"{such_as(examples.get("time", ()))}.'
+@dataclass(frozen=True)
+class ModelFacts:
+    """Totals over a model's rows."""
+
+    model: str
+    rejected: Mapping[str, float]
+    """By reason."""
+    has_matrix: bool
+    auc: float | None
+    flagged: float
+    unflagged: float
+    flagged_labels: float = 0
+    unflagged_labels: float = 0
+
+
+@dataclass(frozen=True)
+class HeldWindows:
+    model: str
+    count: int
+    first: Day
+    last: Day
+
+
+def model_warnings(
+    facts: ModelFacts, examples: Examples, threshold: float | None, *, in_file: bool
+) -> Iterator[DataWarning]:
+    """`threshold` is one that was set. A file has all its rows, and its fixes are options of `rocmon evaluate`."""
+    model, flagged, unflagged = facts.model, facts.flagged, facts.unflagged
+
+    def warning(kind: str, text: str, for_file: str = "") -> DataWarning:
+        return DataWarning(kind, for_file if in_file and for_file else text, model)
+
+    if reasons := [
+        f"{_rows(n)}: {REASONS[key]}{such_as(examples.get(key, ()))}" for key, n in facts.rejected.items() if n
+    ]:
+        yield warning("rejected", f"Rejected {'; '.join(reasons)}.")
+    if not facts.has_matrix:
+        yield warning(
+            "no_threshold",
+            "The scores are not probabilities, so there is no confusion matrix until you set a threshold.",
+            f"These are not probabilities, so the matrix and its rates need --threshold {model}=VALUE.",
         )
-        notes.append(Note("undated", text))
-    if not totals:
-        return [*notes, Note("no_rows", "The source has no rows yet.")]
-    models = [row.model for row in totals]
-    return notes + [
-        Note("unused_threshold", f'There is a threshold for "{name}", but no such model.{did_you_mean(name, models)}')
-        for name in sorted(monitor.threshold.keys() - {DEFAULT, *models})
-    ]
+    if (
+        threshold is not None
+        and flagged + unflagged >= (1 if in_file else _ROWS_TO_TELL)
+        and not (flagged and unflagged)
+    ):
+        yield warning(
+            "odd_threshold",
+            f"The threshold flags {'every' if flagged else 'no'} row. Check that it is on the scale of the scores.",
+            f"The threshold {threshold:g} lies outside the scores. Set its own with --threshold {model}=VALUE.",
+        )
+    if facts.auc is None and in_file:
+        yield warning("one_class", "The AUC needs labels of both classes.")
+    if facts.auc is not None and facts.auc < 0.5:
+        text = f"The AUC is {facts.auc:.2f}, below chance, so something may be inverted: check which label is positive"
+        yield warning("inverted", f"{text}, and lower_is_positive.", f"{text}, and --lower-is-positive {model}.")
+    expected = flagged * facts.unflagged_labels / unflagged if unflagged else 0
+    if expected >= _LABELS_TO_TELL and facts.flagged_labels < _LABEL_BIAS * expected:
+        yield warning(
+            "label_bias",
+            f"{facts.flagged_labels / flagged:.1%} of flagged rows get a label, against "
+            f"{facts.unflagged_labels / unflagged:.1%} of the rest. If a flag prevents the outcome, the rates mislead; "
+            "let a random share through and monitor that.",
+        )
 
 
-def rejections(counts: Mapping[str, float], examples: Examples) -> str:
-    """A sentence on how many rows were rejected for each reason."""
-    parts = (f"{_rows(n)}: {REASONS[key]}{such_as(examples.get(key, ()))}" for key, n in counts.items() if n)
-    return f"Rejected {'; '.join(parts)}."
+def monitor_warnings(
+    settings: Settings, models: Sequence[ModelFacts], held: Sequence[HeldWindows], undated: int, examples: Examples
+) -> Iterator[DataWarning]:
+    given = next((step.value for steps in settings.threshold.values() for step in steps), None)
+    for facts in models:
+        yield from model_warnings(facts, examples, given, in_file=False)
+    for each in held:
+        first, last = date_of(each.first), date_of(each.last)
+        when = f"on {first}" if first == last else f"from {first} to {last}"
+        text = (
+            f"The source lost rows or labels of {each.count:,} window{'s' * (each.count > 1)} {when}, so the stored "
+            "values are held. After a purge, that needs no action. If it was to correct them, run `rocmon recompute` "
+            "with --from and --to."
+        )
+        yield DataWarning("held", text, each.model)
+    if undated:
+        column = f'"{settings.time}"{such_as(examples.get("time", ()))}'
+        yield DataWarning("undated", f"Left out {_rows(undated)} without a readable time in {column}.")
+    if not (names := [facts.model for facts in models]):
+        yield DataWarning("no_rows", "The source has no rows yet.")
+    for name in sorted(settings.threshold.keys() - {DEFAULT, *names}) if names else ():
+        text = f'There is a threshold for "{name}", but no such model.{did_you_mean(name, names)}'
+        yield DataWarning("unused_threshold", text)
 
 
 def such_as(values: Iterable[str]) -> str:
@@ -73,65 +131,6 @@ def such_as(values: Iterable[str]) -> str:
 
 def few(values: Iterable[str]) -> list[str]:
     return sorted({value[:40] for value in values})[:3]
-
-
-def _totals(ledger: Ledger, monitor: Monitor) -> list[Any]:
-    column, total = windows.c, sa.func.sum
-
-    def ended(count: Any) -> Any:
-        return total(sa.case((column.status != "open", count)))
-
-    sums = {key: total(column[f"rejected_{key}"]) for key in REASONS} | {
-        "undecided": total(sa.case((column.tp.is_(None), 1), else_=0)),
-        "weighted_auc": total(column.auc * column.n_labelled),
-        "auc_weight": total(sa.case((column.auc.is_not(None), column.n_labelled))),
-        "flagged": ended(column.n_flagged),
-        "flagged_labels": ended(column.tp + column.fp - column.n_assumed_flagged),
-        "others": ended(column.n - column.n_rejected - column.n_flagged),
-        "other_labels": ended(column.fn + column.tn - column.n_assumed + column.n_assumed_flagged),
-    }
-    figures = [sa.cast(sa.func.coalesce(value, 0), sa.Double).label(name) for name, value in sums.items()]
-    query = sa.select(column.model, *figures).where(ledger.mine(windows), IS_WHOLE, column.grain == monitor.main_grain)
-    return list(ledger.connection.execute(query.group_by(column.model).order_by(column.model)))
-
-
-def _about_model(row: Any, monitor: Monitor, examples: Examples) -> Iterator[Note]:
-    if any((rejected := {key: getattr(row, key) for key in REASONS}).values()):
-        yield Note("rejected", rejections(rejected, examples), row.model)
-    if row.undecided and not monitor.prediction:
-        text = "The scores are not probabilities, so there is no confusion matrix until you set a threshold."
-        yield Note("no_threshold", text, row.model)
-    if monitor.threshold and row.flagged + row.others >= _ROWS_TO_TELL and not (row.flagged and row.others):
-        text = (
-            f"The threshold flags {'every' if row.flagged else 'no'} row. Check that it is on the scale of the scores."
-        )
-        yield Note("odd_threshold", text, row.model)
-    if row.weighted_auc < row.auc_weight / 2:
-        yield Note("inverted", INVERTED.format(row.weighted_auc / row.auc_weight), row.model)
-    expected = row.flagged * row.other_labels / row.others if row.others else 0
-    if expected >= _LABELS_TO_TELL and row.flagged_labels < _LABEL_BIAS * expected:
-        yield Note(
-            "label_bias",
-            f"{row.flagged_labels / row.flagged:.1%} of flagged rows get a label, against "
-            f"{row.other_labels / row.others:.1%} of the rest. If a flag prevents the outcome, the rates mislead; "
-            "let a random share through and monitor that.",
-            row.model,
-        )
-
-
-def _held(ledger: Ledger) -> Iterator[Note]:
-    column = base_windows.c
-    query = sa.select(column.model, sa.func.count(), sa.func.min(column.day), sa.func.max(column.day))
-    query = query.where(ledger.mine(base_windows), column.held).group_by(column.model).order_by(column.model)
-    for model, count, first, last in ledger.connection.execute(query):
-        when = f"on {date_of(first)}" if first == last else f"from {date_of(first)} to {date_of(last)}"
-        yield Note(
-            "held",
-            f"The source lost rows or labels of {count:,} window{'s' * (count > 1)} {when}, so the stored values "
-            "are held. After a purge, that needs no action. If it was to correct them, run `rocmon recompute` with "
-            "--from and --to.",
-            model,
-        )
 
 
 def _rows(count: float) -> str:

@@ -1,16 +1,31 @@
-"""The calendar: which local day and which window a moment belongs to.
+"""The calendar: which local day and which window a moment belongs to."""
 
-Moments are whole seconds since 1970 in UTC. Days are local dates, counted from 1970-01-01.
-"""
-
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import cache, lru_cache
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
-from rocmon.arrays import Ints, map_distinct
+from rocmon.arrays import Ints, Mask, map_distinct
+
+if TYPE_CHECKING:
+
+    class _Count(int):
+        """Keeps its type when moved by an integer, so that the type checker can tell days from moments."""
+
+        def __add__(self, other: int) -> Self: ...
+        def __sub__(self, other: int) -> Self: ...
+
+    class Day(_Count):
+        """A local date, counted from 1970-01-01."""
+
+    class Moment(_Count):
+        """Whole seconds since 1970 in UTC."""
+
+else:
+    Day = Moment = int
 
 Grain = Literal["hour", "day", "week", "month", "quarter", "year"]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -24,11 +39,11 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 QUARTER_HOUR = 900
 
 
-def day_of(local_date: date) -> int:
-    return (local_date - _EPOCH.date()).days
+def day_of(local_date: date) -> Day:
+    return Day((local_date - _EPOCH.date()).days)
 
 
-def date_of(day: int) -> date:
+def date_of(day: Day) -> date:
     return _EPOCH.date() + timedelta(days=day)
 
 
@@ -37,29 +52,40 @@ def datetime_of(seconds: float) -> datetime:
 
 
 @lru_cache(maxsize=1 << 12)
-def iso(seconds: int) -> str:
-    return f"{datetime_of(seconds):%Y-%m-%dT%H:%M:%SZ}"
+def iso(moment: Moment) -> str:
+    return f"{datetime_of(moment):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def moment_of(moment: datetime) -> int:
-    return int(moment.timestamp())
+def moment_of(when: datetime) -> Moment:
+    return Moment(when.timestamp())
+
+
+def current_moment() -> Moment:
+    return Moment(time.time())
 
 
 @dataclass(frozen=True, order=True)
 class Span:
     """The days from `start` up to but not including `end`."""
 
-    start: int
-    end: int
+    start: Day
+    end: Day
 
     def __len__(self) -> int:
         return max(self.end - self.start, 0)
 
-    def __contains__(self, day: int) -> bool:
+    def __contains__(self, day: Day) -> bool:
         return self.start <= day < self.end
 
     def __and__(self, other: "Span") -> "Span":
         return Span(max(self.start, other.start), min(self.end, other.end))
+
+    def holds(self, days: Ints) -> Mask:
+        return (self.start <= days) & (days < self.end)
+
+    @classmethod
+    def around(cls, days: Ints) -> "Span":
+        return cls(Day(days.min()), Day(days.max()) + 1)
 
     @classmethod
     def between(cls, first: date | None, last: date | None) -> "Span":
@@ -83,13 +109,22 @@ def joined(spans: Iterable[Span]) -> list[Span]:
     return result
 
 
-@dataclass(frozen=True, order=True)
-class Window:
-    """The moments from `start` up to but not including `end`, and the local days that they touch."""
+@dataclass(frozen=True)
+class Period:
+    """The moments from `start` up to but not including `end`."""
+
+    start: Moment
+    end: Moment
+
+    def holds(self, moments: Ints) -> Mask:
+        return (self.start <= moments) & (moments < self.end)
+
+
+@dataclass(frozen=True)
+class Window(Period):
+    """A period of some grain, and the local days that it touches."""
 
     grain: Grain
-    start: int
-    end: int
     days: Span
 
 
@@ -98,11 +133,17 @@ class Calendar:
     zone: ZoneInfo
     week_start: Weekday = "monday"
 
-    def midnight(self, day: int) -> int:
+    def midnight(self, day: Day) -> Moment:
         return _to_utc(self.zone, day * DAY)
 
-    def day_at(self, moment: int) -> int:
-        return (moment + _offset(self.zone, moment)) // DAY
+    def day_at(self, moment: Moment) -> Day:
+        return Day((moment + _offset(self.zone, moment)) // DAY)
+
+    def period(self, days: Span) -> Period:
+        return Period(self.midnight(days.start), self.midnight(days.end))
+
+    def days(self, period: Period) -> Span:
+        return Span(self.day_at(period.start), self.day_at(period.end - 1) + 1)
 
     def local(self, moments: Ints) -> Ints:
         """What the wall clock shows at each moment, as seconds since 1970."""
@@ -114,15 +155,16 @@ class Calendar:
         days = local // DAY
         return days, moments - local % HOUR if hourly else map_distinct(self.midnight, days)
 
-    def window(self, grain: Grain, day: int, hour_start: int = 0) -> Window:
-        """The window that holds a day or, for the hour grain, the one that starts at `hour_start`."""
-        if grain == "hour":
-            return Window(grain, hour_start, hour_start + HOUR, Span(day, day + 1))
-        return _window(self, grain, day)
+    def window(self, grain: Grain, day: Day) -> Window:
+        """The window that holds a day. For the hour grain, that is the day itself."""
+        return _window(self, "day" if grain == "hour" else grain, day)
+
+    def window_end(self, grain: Grain, start: Moment) -> Moment:
+        return start + HOUR if grain == "hour" else self.window(grain, self.day_at(start)).end
 
 
 @lru_cache(maxsize=1 << 15)
-def _window(calendar: Calendar, grain: Grain, day: int) -> Window:
+def _window(calendar: Calendar, grain: Grain, day: Day) -> Window:
     today = date_of(day)
     if grain == "day":
         days = Span(day, day + 1)
@@ -133,12 +175,12 @@ def _window(calendar: Calendar, grain: Grain, day: int) -> Window:
         length = _MONTHS[grain]
         first = (today.year * 12 + today.month - 1) // length * length
         days = Span(*(day_of(date(month // 12, month % 12 + 1, 1)) for month in (first, first + length)))
-    return Window(grain, calendar.midnight(days.start), calendar.midnight(days.end), days)
+    return Window(calendar.midnight(days.start), calendar.midnight(days.end), grain, days)
 
 
 def to_utc(zone: ZoneInfo, local: Ints) -> Ints:
     """Wall-clock times as moments. One that happens twice is the first; one that is skipped moves forward."""
-    return local - _offsets_at(zone, local, lambda zone, time: time - _to_utc(zone, time))
+    return local - _offsets_at(zone, local, lambda zone, wall: wall - _to_utc(zone, wall))
 
 
 @cache
@@ -158,5 +200,6 @@ def _offset(zone: ZoneInfo, moment: int) -> int:
     return int((datetime_of(moment).astimezone(zone).utcoffset() or timedelta()).total_seconds())
 
 
-def _to_utc(zone: ZoneInfo, local: int) -> int:
+@lru_cache(maxsize=1 << 12)
+def _to_utc(zone: ZoneInfo, local: int) -> Moment:
     return moment_of(datetime_of(local).replace(tzinfo=zone))

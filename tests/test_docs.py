@@ -117,10 +117,10 @@ def test_recipe_for_chargebacks(recipe):
     )
     project.run(datetime(2026, 3, 1, tzinfo=UTC))
     assert_agrees(project.windows()[0], {"status": "provisional", "n": 100, "ppv": None})
-    assert project.run(datetime(2026, 6, 1, tzinfo=UTC)).notes == []
+    assert project.run(datetime(2026, 6, 1, tzinfo=UTC)).warnings == []
     assert_agrees(project.windows()[0], {"tp": 16, "fp": 4, "fn": 4, "tn": 76})
     project.path.write_text(project.path.read_text().replace("WHERE p.holdout", ""))
-    assert "label_bias" in [note.kind for note in project.run().notes]
+    assert "label_bias" in [note.kind for note in project.run().warnings]
 
 
 def test_recipe_for_hospital_stays(recipe):

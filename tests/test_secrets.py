@@ -6,7 +6,10 @@ from urllib.parse import quote
 import pytest
 import sqlalchemy as sa
 
-from rocmon.store.schema import metadata
+from rocmon.config import urls
+from rocmon.errors import redact
+from rocmon.onboarding.template import source_for_file
+from rocmon.store.table import metadata
 from tests.service.test_access import login
 from tests.support.channels import webhook
 from tests.support.project import Project, rows_on
@@ -85,3 +88,18 @@ def test_no_mistake_in_the_store_leaks_its_password(project, line):
     result = project.cli("--debug", "run")
     assert result.returncode
     assert MARK not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("name", ["credentials_base64", "sig", "Authorization"])
+@pytest.mark.parametrize("account", ["postgres", "postgres:${PASSWORD}"])
+def test_value_of_an_unknown_parameter_is_a_secret(tmp_path, monkeypatch, name, account):
+    monkeypatch.setenv("PASSWORD", "unused")
+    given = f"postgresql://{account}@127.0.0.1/db?sslmode=require&{name}={name}-{ENCODED}"
+    resolved = urls.resolve(urls.expand(given), tmp_path)
+    assert source_for_file(given, resolved, tmp_path / "rocmon.toml") == "${ROCMON_SOURCE}"
+    assert redact(f"bad value {name}-{SECRET} with sslmode=require") == "bad value *** with sslmode=require"
+
+
+def test_harmless_parameters_are_written_to_the_file(tmp_path):
+    given = "postgresql://me@127.0.0.1/db?connect_timeout=30&keepalives=1&sslmode=require"
+    assert source_for_file(given, urls.resolve(given, tmp_path), tmp_path / "rocmon.toml") == given

@@ -8,10 +8,10 @@
 
   const showBusy = () => root.toggleAttribute("data-busy", state.waiting || state.drawing > 0);
 
-  const ask = (hurried = true) => {
-    state.waiting = hurried;
+  const ask = (approximate = true) => {
+    state.waiting = approximate;
     showBusy();
-    send({ query: location.search.slice(1), serial: ++state.serial, hurried });
+    send({ query: location.search.slice(1), serial: ++state.serial, approximate });
   };
 
   const changed = (changes) => {
@@ -86,7 +86,7 @@
       document.title = answer.title;
       if (answer.pinned) history.replaceState(null, "", changed(answer.pinned));
       if (state.queued) rocmon.choose(state.queued, true);
-      else if (answer.rough) ask(false);
+      else if (answer.approximate) ask(false);
       requestAnimationFrame(showBusy);
     }, [answer]);
 

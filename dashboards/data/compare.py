@@ -1,48 +1,29 @@
 """Models or periods side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from functools import partial
 
-from rocmon.comparison import Comparison, Side, Subject, compare
-from rocmon.dashboards.data.samples import Sample, sample_of_days, size_of
+from rocmon.comparison.compare import Comparison, compare
+from rocmon.comparison.sides import Subject
 from rocmon.dashboards.data.scope import Scope
-from rocmon.store.ledger import Ledger
-from rocmon.windows import ALL_TIME, Span
+from rocmon.store.tables.base_windows import BaseWindowStore
+from rocmon.windows import ALL_TIME, Day, Span
 
 
-@dataclass(frozen=True)
-class Rivals:
-    comparison: Comparison
-    samples: dict[str, Sample]
-    """By the name of each side."""
-
-    @property
-    def is_rough(self) -> bool:
-        """Whether thinning may have moved the metric that is compared."""
-        thinned = any(sample.thinned for sample in self.samples.values())
-        return thinned and self.comparison.metric.needs != "matrix"
-
-
-def rivals_of(scope: Scope, subjects: Sequence[Subject], metric: str | None) -> Rivals:
+def comparison_of(scope: Scope, subjects: Sequence[Subject], metric: str | None) -> Comparison:
     snapshot, grain = scope.snapshot, None if scope.grain == "hour" else scope.grain
-    key = "rivals", tuple(snapshot.key(subject.monitor, subject) for subject in subjects), metric, grain
+    key = tuple((snapshot.edition(each.key.monitor), each) for each in subjects), metric, grain
 
     def scores() -> int:
-        days = [Ledger(snapshot.connection, each.monitor).base_windows(each.days, each.model) for each in subjects]
-        return sum(day.entries for own in days for day in own)
+        found = (
+            BaseWindowStore(snapshot.connection, each.key.monitor).load(each.days, [each.key.model])
+            for each in subjects
+        )
+        return sum(int(base.entries.sum()) for base in found)
 
-    thin = snapshot.hurries((key, False), scores)
-
-    def sample(side: Side) -> Sample:
-        # Days that make up a stored window have its exact numbers, which a thinned side does not know.
-        found = None if side.exact else sample_of_days(replace(scope.whole, history=side.history, days=side.days))
-        return found or Sample.of(side.inputs, side.days, side.values["threshold"], not side.exact)
-
-    def compute() -> Rivals:
-        comparison = compare(snapshot.connection, subjects, metric, grain, thin)
-        return Rivals(comparison, {side.name: sample(side) for side in comparison.sides})
-
-    return snapshot.cache.get((key, thin), compute, lambda rivals: size_of(rivals.samples))
+    approximate = snapshot.approximates((key, False), scores)
+    compute = partial(compare, snapshot.connection, subjects, metric, grain, approximate)
+    return snapshot.cached((key, approximate), compute, lambda comparison: comparison.samples.values())
 
 
 def periods_of(scope: Scope, other: Span) -> tuple[Span, Span]:
@@ -52,6 +33,6 @@ def periods_of(scope: Scope, other: Span) -> tuple[Span, Span]:
         return own, other
     start = own.start
     if start == ALL_TIME.start:
-        days = [each.day for each in scope.history.ledger.base_windows(Span(other.start, own.end), scope.model)]
-        start = other.end if other.end < own.end or not days else (days[0] + days[-1] + 1) // 2
+        days = scope.tallies.base_windows(Span(other.start, own.end)).day
+        start = other.end if other.end < own.end or not len(days) else Day((days[0] + days[-1] + 1) // 2)
     return Span(start, own.end), Span(other.start, start if other.end == ALL_TIME.end else other.end)

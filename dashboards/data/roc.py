@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import orjson
 
 from rocmon.arrays import Floats, Ints, ratio, run_sums
-from rocmon.dashboards.data.samples import Sample, pool_windows
+from rocmon.dashboards.data.samples import pool_windows
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trends import Point, points_of
 from rocmon.labels import NEGATIVE, POSITIVE
 from rocmon.metrics.intervals import Interval, wilson
-from rocmon.metrics.ranking import Ranking
-from rocmon.store.browsing import Numbers, StoredWindow
-from rocmon.store.schema import WHOLE
+from rocmon.metrics.numbers import Numbers
+from rocmon.metrics.sample import Sample
+from rocmon.store.tables.windows import StoredWindow
+from rocmon.windows import Moment
 
 MOST_CURVES = 60
 _POINTS = 64
@@ -34,13 +34,14 @@ class Curve:
     threshold: float | None
 
     @classmethod
-    def of(cls, label: str, points: Floats, numbers: Numbers, threshold: float | None) -> "Curve":
+    def of(cls, label: str, points: Floats, numbers: Numbers) -> "Curve":
         """From rows of cut-off, false positives and true positives."""
         if points[0, 1:].any():
             points = np.vstack([[np.nan, 0, 0], points])
         cutoffs, false, true = points.T
-        operating = None if None in (at := (numbers["fpr"], numbers["sensitivity"])) else at
-        return cls(label, cutoffs, false / numbers["negatives"], true / numbers["positives"], operating, threshold)
+        operating = None if numbers["tp"] is None else (numbers.defined("fpr"), numbers.defined("sensitivity"))
+        rates = false / numbers.defined("negatives"), true / numbers.defined("positives")
+        return cls(label, cutoffs, *rates, operating, numbers["threshold"])
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def curves_over_time(scope: Scope) -> list[tuple[Point, Curve]]:
         ]
         pairs = [pairs[place] for place in evenly(len(pairs), MOST_CURVES)]
         found = _points(scope, [window for _, window in pairs]) if pairs else {}
-        return [(at, Curve.of(at.label, found[w.start], w.numbers, w.threshold)) for at, w in pairs if w.start in found]
+        return [(at, Curve.of(at.label, found[w.start], w.numbers)) for at, w in pairs if w.start in found]
 
     return scope.cached("curves", compute)
 
@@ -85,7 +86,7 @@ def curve_of(label: str, sample: Sample) -> Curve | None:
         return None
     sweep = sample.sweep
     points = np.column_stack([sweep.cutoffs, sweep.matrix.fp, sweep.matrix.tp])
-    return Curve.of(label, points[along(sample)][::-1], sample.numbers, sample.threshold)
+    return Curve.of(label, points[along(sample)][::-1], sample.numbers)
 
 
 def along(sample: Sample) -> Ints:
@@ -122,11 +123,9 @@ def reliability_of(sample: Sample) -> Reliability:
     return Reliability(bins.expected[filled] / rows, wilson(bins.positives[filled], rows), rows)
 
 
-def _points(scope: Scope, windows: Sequence[StoredWindow]) -> dict[int, Floats]:
-    if scope.segment == WHOLE:
-        stored = scope.shelf.curves(scope.grain, [window.start for window in windows])
-        return {start: np.array(orjson.loads(points), np.float64) for start, points in stored.items()}
-    if not (pooled := pool_windows(scope, windows)):
-        return {}
-    curves = Ranking(pooled.tally).points(_POINTS)
-    return {windows[group].start: points for group, points in zip(pooled.groups, curves, strict=True)}
+def _points(scope: Scope, windows: Sequence[StoredWindow]) -> dict[Moment, Floats]:
+    if scope.key.is_whole:
+        return scope.store.curves.points(scope.key.model, scope.grain, [window.start for window in windows])
+    pooled = pool_windows(scope, windows)
+    points, offsets = pooled.inputs.ranking.points(_POINTS)
+    return {windows[place].start: own for place, own in zip(pooled.places, np.split(points, offsets[1:]), strict=False)}

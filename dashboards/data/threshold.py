@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-import numpy as np
-
 from rocmon.config.thresholds import DEFAULT, Step
 from rocmon.config.writing import toml_key, toml_value
 from rocmon.dashboards.data.roc import score_range
-from rocmon.dashboards.data.samples import Sample, decided_at, pool_windows
+from rocmon.dashboards.data.samples import decided_at, pool_windows
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trends import Point, points_of
-from rocmon.metrics.catalog import CELLS
-from rocmon.metrics.inputs import Confusion
-from rocmon.store.browsing import Numbers
+from rocmon.metrics.numbers import Numbers
+from rocmon.metrics.sample import Sample
 from rocmon.windows import Grain
 
 _MOST_WINDOWS = 120
@@ -30,7 +27,7 @@ class Replay:
     points: Sequence[Point]
     actual: Sequence[Numbers]
     supposed: Sequence[Numbers | None]
-    thinned: bool
+    approximate: bool
 
 
 def replay(scope: Scope, cutoff: float) -> Replay:
@@ -38,18 +35,17 @@ def replay(scope: Scope, cutoff: float) -> Replay:
     scope = scope.coarsened(_MOST_WINDOWS)
     windows = scope.windows[-_MOST_WINDOWS:]
     pooled = scope.cached("replay", lambda: pool_windows(scope, windows))
-    found = dict(zip(pooled.groups.tolist(), decided_at(scope, pooled.tally, cutoff), strict=True)) if pooled else {}
+    found = dict(zip(pooled.places.tolist(), decided_at(pooled.inputs, cutoff), strict=True))
     return Replay(
         scope.grain,
         points_of(scope)[-_MOST_WINDOWS:],
         [window.numbers for window in windows],
-        [window.numbers if window.threshold == cutoff else found.get(place) for place, window in enumerate(windows)],
-        bool(pooled and pooled.thinned),
+        [
+            window.numbers if window.numbers["threshold"] == cutoff else found.get(place)
+            for place, window in enumerate(windows)
+        ],
+        pooled.approximate,
     )
-
-
-def matrix_of(numbers: Numbers) -> Confusion:
-    return Confusion(**{cell: np.array([numbers[cell]], np.float64) for cell in CELLS})
 
 
 def stops(sample: Sample, digits: int | None) -> list[float]:
@@ -70,7 +66,7 @@ def configuration(scope: Scope, cutoff: float, start: date) -> str:
     table: dict[str, Sequence[Step]] = dict(scope.settings.threshold)
     if not scope.settings.model and len(scope.settings.score) == 1 and table.keys() <= {DEFAULT}:
         return f"threshold = {_as_toml(steps)}"
-    table[scope.model] = steps
+    table[scope.key.model] = steps
     return "\n".join(f"{toml_key('threshold', name)} = {_as_toml(own)}" for name, own in table.items())
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rocmon.alerts.alert import Alert
 from rocmon.dashboards import words
 from rocmon.dashboards.data.estimates import EstimateView, estimate_view
 from rocmon.dashboards.data.scope import Scope
-from rocmon.store.activity import StoredAlert
-from rocmon.store.browsing import StoredWindow
-from rocmon.windows import datetime_of, day_of, iso
+from rocmon.store.tables.windows import StoredWindow
+from rocmon.windows import Moment, datetime_of, day_of, iso
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +41,10 @@ class Trend:
     baseline_period: Mark | None
     alerts: Sequence[Mark]
     threshold_changes: Sequence[Mark]
-    outlook: EstimateView
+    estimated: EstimateView
 
 
-def wall_clock(scope: Scope, seconds: int) -> str:
+def wall_clock(scope: Scope, seconds: Moment) -> str:
     return f"{datetime_of(seconds).astimezone(scope.calendar.zone):%Y-%m-%d %H:%M}"
 
 
@@ -65,18 +65,18 @@ def trend_of(scope: Scope, metric: str, blind: bool = False) -> Trend:
     """For a scope that has windows."""
     windows, midnight = scope.windows, scope.calendar.midnight
 
-    def marks(start: int, end: int, text: str) -> list[Mark]:
+    def marks(start: Moment, end: Moment, text: str) -> list[Mark]:
         """A mark cut to the time that is shown, if any of it is."""
         if start >= windows[-1].end or end < windows[0].start:
             return []
         first, last = (min(max(moment, windows[0].start), windows[-1].start) for moment in (start, end))
         return [Mark(wall_clock(scope, first), wall_clock(scope, last), text)]
 
-    def episode(alert: StoredAlert) -> list[Mark]:
+    def episode(alert: Alert) -> list[Mark]:
         return marks(alert.began_at, alert.ended_at or windows[-1].end, words.RULES[alert.rule])
 
     period = []
-    if (baseline := scope.baseline(metric)) and baseline.model == scope.model and metric in scope.baselines:
+    if (baseline := scope.baseline(metric)) and baseline.key.model == scope.key.model and metric in scope.baselines:
         period = marks(midnight(baseline.days.start), midnight(baseline.days.end), "Baseline period")
     changes = [(midnight(day_of(step.start)), step.value) for step in scope.steps if step.start]
     return Trend(

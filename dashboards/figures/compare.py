@@ -6,14 +6,15 @@ from itertools import cycle
 import numpy as np
 
 from rocmon.arrays import Floats
-from rocmon.comparison import Comparison
+from rocmon.comparison.compare import Comparison
 from rocmon.dashboards import words
 from rocmon.dashboards.data.roc import curve_of
-from rocmon.dashboards.data.samples import Sample
 from rocmon.dashboards.figures import style
 from rocmon.dashboards.figures.roc import curve_traces, roc_plane
 from rocmon.dashboards.figures.style import AMBER, BLUE, GREY, INK, MUTED, VERMILION, Figure, Part
-from rocmon.windows import date_of
+from rocmon.metrics.catalog import METRICS
+from rocmon.metrics.sample import Sample
+from rocmon.windows import Day, date_of
 
 # Colour alone would not tell them apart on paper, or for everyone.
 _LOOKS = [
@@ -36,7 +37,7 @@ def overlay_figure(samples: Mapping[str, Sample]) -> Figure:
     traces: list[Part] = []
     for (name, sample), look in zip(samples.items(), cycle(_LOOKS)):
         if curve := curve_of(style.text(name), sample):
-            auc = "≈ " * sample.is_rough("auc") + words.number("auc", sample.numbers["auc"])
+            auc = "≈ " * sample.is_approximate("auc") + words.number("auc", sample.numbers["auc"])
             line, *mark = curve_traces(curve, *look)
             traces += [line | {"name": f"{style.text(name, _LONGEST_NAME)}: AUC {auc}"}, *mark]
     return roc_plane(traces, _TALL)
@@ -69,11 +70,11 @@ def difference_figure(comparison: Comparison) -> Figure:
 def _lines(
     comparison: Comparison, named: Sequence[tuple[str, Floats]], looks: Sequence[tuple[str, str, str]]
 ) -> Iterator[Part]:
-    trend, tip = comparison.trend, "%{y:.1%}" if words.is_share(comparison.metric.name) else "%{y:.3f}"
-    window = comparison.sides[0].calendar.window
+    trend, tip = comparison.trend, "%{y:.1%}" if METRICS[comparison.metric.name].is_percent else "%{y:.3f}"
+    window = comparison.sides[0].tallies.calendar.window
     ends = np.array([window(trend.grain, day).days.end for day in trend.days.tolist()], np.int64)
     after_gaps = np.flatnonzero(ends[:-1] < trend.days[1:]) + 1
-    x = [date_of(day) for day in np.insert(trend.days, after_gaps, ends[after_gaps - 1]).tolist()]
+    x = [date_of(Day(day)) for day in np.insert(trend.days, after_gaps, ends[after_gaps - 1]).tolist()]
     for (name, values), (colour, _, symbol) in zip(named, looks, strict=False):
         marker = {"size": 5 if len(x) <= _FEW else 2.5, "symbol": symbol}
         more: Part = {"mode": "lines+markers", "marker": marker, "hovertemplate": tip}

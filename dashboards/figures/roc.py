@@ -9,10 +9,10 @@ import numpy as np
 
 from rocmon.dashboards import words
 from rocmon.dashboards.data.roc import Curve, Distribution, Reliability, along
-from rocmon.dashboards.data.samples import Sample
 from rocmon.dashboards.data.trends import Point
 from rocmon.dashboards.figures import style
 from rocmon.dashboards.figures.style import BLUE, GREY, INK, MUTED, VERMILION, Figure, Part
+from rocmon.metrics.sample import Sample
 
 _SMALL = 205
 _SHADES = 12

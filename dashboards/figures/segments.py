@@ -13,15 +13,9 @@ _LONGEST_NAME = 22
 _STRONGEST_GAP = 0.15
 
 
-def verdict(contrast: Contrast) -> str:
-    if contrast.few:
-        return "Too few to tell"
-    return "Lower" if contrast.certain_gap < 0 else "Higher" if contrast.certain_gap > 0 else "In line"
-
-
 def forest_figure(metric: str, groups: Mapping[str, Contrast], whole: float | None) -> Figure:
     """Each group's value and interval, against a line for the whole model."""
-    rows = [(row, *item) for row, item in enumerate(groups.items()) if item[1].numbers[metric] is not None]
+    rows = [(row, *item) for row, item in enumerate(groups.items()) if item[1].interval]
     traces = []
     for name, colour, symbol in (
         ("Lower", VERMILION, "triangle-left"),
@@ -29,8 +23,8 @@ def forest_figure(metric: str, groups: Mapping[str, Contrast], whole: float | No
         ("In line", MUTED, "circle"),
         ("Too few to tell", GREY, "circle-open"),
     ):
-        if own := [(row, value, each) for row, value, each in rows if verdict(each) == name]:
-            triples = [(n[metric], n[f"{metric}_low"], n[f"{metric}_high"]) for n in (each.numbers for *_, each in own)]
+        if own := [(row, value, each) for row, value, each in rows if each.call == name]:
+            triples = [each.interval for *_, each in own if each.interval]
             tips = style.hovering([f"<b>{style.text(value)}</b><br>{_tip(metric, each)}" for _, value, each in own])
             x, y = [value for value, *_ in triples], [row for row, *_ in own]
             traces.append(style.dots(x, y, colour, name, 10, symbol, error_x=style.whiskers(triples, colour), **tips))
@@ -85,12 +79,9 @@ def heat_figure(metric: str, heat: Heat) -> Figure:
 
 
 def _tip(metric: str, contrast: Contrast) -> str:
-    numbers = contrast.numbers
-    if numbers[metric] is None:
-        value = "undefined, with too few labelled rows"
-    else:
-        value = f"{words.number(metric, numbers[metric])} ({words.interval(metric, numbers)})"
-    return f"{METRICS[metric].title} {value}<br>{words.count(numbers['n_labelled'])} labelled · {verdict(contrast)}"
+    shown = (words.number(metric, each) for each in contrast.interval or ())
+    value = "{} ({} to {})".format(*shown) if contrast.interval else "undefined, with too few labelled rows"
+    return f"{METRICS[metric].title} {value}<br>{words.count(contrast.labelled)} labelled · {contrast.call}"
 
 
 def _names(values: Sequence[str]) -> Part:

@@ -5,10 +5,13 @@ Blue against vermilion, and a time scale that runs from dark to light, survive e
 
 import html
 from collections.abc import Iterable, Sequence
+from importlib import resources
 from typing import Any
 
-from rocmon.dashboards import words
 from rocmon.dashboards.data.trends import Point
+from rocmon.metrics.catalog import METRICS
+
+PLOTLY = resources.files("plotly") / "package_data" / "plotly.min.js"
 
 Part = dict[str, Any]
 Figure = dict[str, Any]
@@ -64,7 +67,7 @@ def share_axis(title: str = "", **more: Any) -> Part:
 
 
 def metric_axis(metric: str, title: str = "", **more: Any) -> Part:
-    return axis(title, tickformat=".4~%" if words.is_share(metric) else "", **more)
+    return axis(title, tickformat=".4~%" if METRICS[metric].is_percent else "", **more)
 
 
 def figure(data: Iterable[Part], height: int, **layout: Any) -> Figure:

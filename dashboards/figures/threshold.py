@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rocmon.dashboards.data.samples import Sample
-from rocmon.dashboards.data.threshold import Replay, matrix_of
+from rocmon.dashboards.data.threshold import Replay
 from rocmon.dashboards.figures import style
 from rocmon.dashboards.figures.style import AMBER, BLUE, GREY, INK, MUTED, VERMILION, Figure
 from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.cutoffs import net_benefit
 from rocmon.metrics.inputs import Confusion
-from rocmon.store.browsing import Numbers
+from rocmon.metrics.numbers import Numbers
+from rocmon.metrics.sample import Sample
 
 _HEIGHT = 290
 _COLOURS = {"sensitivity": BLUE, "ppv": VERMILION, "specificity": AMBER, "flag_rate": MUTED}
@@ -60,7 +60,7 @@ def replay_figure(replay: Replay) -> Figure:
 
 def net_benefit_figure(numbers: Numbers, risk: float) -> Figure:
     """A decision curve for one cut-off, with a line at the risk that the costs imply."""
-    matrix, prevalence = matrix_of(numbers), numbers["prevalence"]
+    matrix, prevalence = numbers.matrix, numbers.defined("prevalence")
     everyone = Confusion(matrix.tp + matrix.fn, matrix.fp + matrix.tn, 0 * matrix.fn, 0 * matrix.tn)
     risks = np.linspace(0, min(max(3 * prevalence, 1.5 * risk), max(0.95, risk)), 60)
     more = {"hovertemplate": "%{y:.4f}"}

@@ -72,7 +72,7 @@ def _measured_band(trend: Trend) -> Iterator[Part]:
 
 def _estimate(trend: Trend) -> Iterator[Part]:
     """It sets out from the measured value before it, so that it reads as the line going on."""
-    if not (estimates := trend.outlook.estimates):
+    if not (estimates := trend.estimated.estimates):
         return
     windows, metric = trend.windows, trend.metric
 
@@ -123,7 +123,7 @@ def _values(trend: Trend) -> Iterator[Part]:
         if chosen:
             trace = style.dots([time for time, _ in chosen], [n[metric] for _, n in chosen], colour, name, 8, symbol)
             if name != "Held" and METRICS[metric].has_interval:
-                triples = ((n[metric], n[f"{metric}_low"], n[f"{metric}_high"]) for _, n in chosen)
+                triples = ((n.defined(metric), *interval) for _, n in chosen if (interval := n.interval(metric)))
                 trace["error_y"] = style.whiskers(triples, style.faded(BLUE, 0.35))
             yield trace
 
@@ -151,9 +151,9 @@ def _panels(trend: Trend) -> Iterator[tuple[str, Part, Part]]:
     yield "Predictions", volume, style.axis(tickformat="~s", **from_zero)
     prevalences = [each["prevalence"] for each in numbers]
     yield "Prevalence", _thin(points, prevalences), style.metric_axis("prevalence", **from_zero)
-    labelled = [words.labelled_share(each) for each in numbers]
+    labelled = [each.labelled_share for each in numbers]
     yield "Labelled", _thin(points, labelled), style.share_axis(range=[0, 1.08], tickvals=[0, 1])
-    if psi := trend.outlook.psi:
+    if psi := trend.estimated.psi:
         shifts = _thin(points, [psi.get(window.start) for window in trend.windows]) | {"name": "PSI"}
         yield "Shift of the scores (PSI)", shifts, style.axis(**from_zero)
 
@@ -168,12 +168,12 @@ def _hover(trend: Trend) -> Part:
     for point, window, reason in zip(trend.points, trend.windows, trend.reasons, strict=True):
         numbers, spread = window.numbers, words.interval(metric, window.numbers)
         value = reason or f"<b>{words.number(metric, numbers[metric])}</b>{f' ({spread})' if spread else ''}"
-        if estimate := trend.outlook.estimates.get(window.start):
+        if estimate := trend.estimated.estimates.get(window.start):
             value += f"<br>Estimate: {words.number(metric, estimate[metric])} ({words.interval(metric, estimate)})"
-        shift = trend.outlook.psi.get(window.start)
+        shift = trend.estimated.psi.get(window.start)
         texts.append(
             f"<b>{point.label}</b> · {window.status}{', held' * window.held}<br>{METRICS[metric].title}: {value}<br>"
-            f"{numbers['n']:,} predictions, {words.percent(words.labelled_share(numbers))} labelled<br>"
+            f"{numbers['n']:,} predictions, {words.percent(numbers.labelled_share)} labelled<br>"
             f"Prevalence {words.percent(numbers['prevalence'])}{'' if shift is None else f', PSI {shift:.2f}'}"
         )
     more = style.hovering(texts) | style.choosing("window", [point.key for point in trend.points])

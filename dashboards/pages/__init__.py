@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from rocmon.dashboards.pages import alerts, compare, overview, roc, segments, service, threshold, trends
 from rocmon.dashboards.ui.controls import Layout
+from rocmon.dashboards.ui.specs import Content
+from rocmon.dashboards.view import NothingToShowError, View
 
 
 @dataclass(frozen=True)
@@ -23,3 +25,9 @@ PAGES = {
     "alerts": Page("Alerts", alerts.layout, about_a_model=False),
     "service": Page("Service", service.layout, about_a_model=False),
 }
+
+
+def layout_of(view: View) -> Content:
+    if view.page not in PAGES:
+        raise NothingToShowError("There is no such page", "Check the address.", ("See all models", view.fresh("")))
+    return PAGES[view.page].layout(view)

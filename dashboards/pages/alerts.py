@@ -4,28 +4,23 @@ from collections.abc import Sequence
 from datetime import tzinfo
 from operator import attrgetter
 
+from rocmon.alerts.alert import Alert
 from rocmon.dashboards import words
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.components import field
-from rocmon.dashboards.ui.controls import Content
-from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView, moment_column
+from rocmon.dashboards.ui.specs import Content
+from rocmon.dashboards.ui.tables import Cell, Column, Table, moment_column
 from rocmon.dashboards.view import View
 from rocmon.metrics.catalog import METRICS
-from rocmon.store.activity import StoredAlert, Unsent, read_alerts, read_unsent
+from rocmon.store.tables.alerts import AlertStore
+from rocmon.store.tables.outbox import Outbox, Unsent
+from rocmon.windows import Moment
 
 
 def layout(view: View) -> Content:
-    alerts = read_alerts(view.snapshot.connection)
-    columns = alert_columns(view, read_unsent(view.snapshot.connection))
+    alerts = AlertStore(view.snapshot.connection).all()[::-1]
+    columns = alert_columns(view, Outbox(view.snapshot.connection).all())
     firing, past = ([alert for alert in alerts if (alert.state == "firing") == now] for now in (True, False))
-    search = field(
-        "Search",
-        "search",
-        view.choices.get("search", ""),
-        "search",
-        ["firing.page", "past.page"],
-        placeholder="Model, metric or rule",
-    )
+    search = widgets.search(view, "Model, metric or rule", "firing", "past")
     ongoing = [column for column in columns if column.name != "ended_at"]
     return [
         widgets.row(
@@ -35,34 +30,32 @@ def layout(view: View) -> Content:
         ),
         widgets.card(
             "Firing",
-            TableView(
-                view, Table("firing", "Firing alerts", ongoing, firing, "Nothing is firing.", 15, searched=_text)
-            ),
+            Table("firing", "Firing alerts", ongoing, firing, "Nothing is firing.", 15, searched=_text),
         ),
         widgets.card(
             "Past",
-            TableView(view, Table("past", "Past alerts", columns, past, "No alert has ended yet.", 15, searched=_text)),
+            Table("past", "Past alerts", columns, past, "No alert has ended yet.", 15, searched=_text),
         ),
     ]
 
 
-def _what(alert: StoredAlert) -> str:
+def _what(alert: Alert) -> str:
     rule = words.RULES[alert.rule]
     return f"{METRICS[alert.metric].title} {rule.lower()}" if alert.metric else rule
 
 
-def _text(alert: StoredAlert) -> str:
+def _text(alert: Alert) -> str:
     return " ".join(filter(None, (alert.monitor, alert.model, alert.segment, alert.segment_value, _what(alert))))
 
 
-def _about(alert: StoredAlert, seconds: int | None, zone: tzinfo) -> str:
+def _about(alert: Alert, seconds: Moment | None, zone: tzinfo) -> str:
     """An episode's ends are known only to the window."""
     if seconds is None or alert.grain in (None, "hour"):
         return words.moment(seconds, zone)
     return words.window("day", seconds, zone)
 
 
-def _delivery(alert: StoredAlert, unsent: Sequence[Unsent]) -> Cell:
+def _delivery(alert: Alert, unsent: Sequence[Unsent]) -> Cell:
     waiting = [
         message
         for message in unsent
@@ -81,29 +74,29 @@ def _delivery(alert: StoredAlert, unsent: Sequence[Unsent]) -> Cell:
     return Cell("Not sent", tone="faint", tip=tip)
 
 
-def alert_columns(view: View, unsent: Sequence[Unsent]) -> list[Column[StoredAlert]]:
-    def what(alert: StoredAlert) -> Cell:
+def alert_columns(view: View, unsent: Sequence[Unsent]) -> list[Column[Alert]]:
+    def what(alert: Alert) -> Cell:
         href = view.of_alert("trends", alert) if alert.model else view.fresh("service")
         return Cell(_what(alert), tone="name", href=href, tip=alert.message)
 
-    def whose(alert: StoredAlert) -> Cell:
+    def whose(alert: Alert) -> Cell:
         group = f", {alert.segment}: {alert.segment_value}" if alert.segment else ""
         return Cell(alert.model or "All models", alert.monitor + group)
 
-    def value(alert: StoredAlert) -> Cell:
+    def value(alert: Alert) -> Cell:
         if not alert.metric:
             return Cell(words.NONE, tone="faint")
         limit = "floor" if alert.rule == "below_floor" else "baseline"
         return Cell(words.number(alert.metric, alert.value), f"{limit} {words.number(alert.metric, alert.baseline)}")
 
-    def began(alert: StoredAlert) -> Cell:
+    def began(alert: Alert) -> Cell:
         zone = view.snapshot.zone(alert.monitor)
         return Cell(_about(alert, alert.began_at, zone), f"raised {words.moment(alert.raised_at, zone)}")
 
-    def ended(alert: StoredAlert) -> Cell:
+    def ended(alert: Alert) -> Cell:
         return Cell(_about(alert, alert.ended_at, view.snapshot.zone(alert.monitor)), alert.state)
 
-    def delivery(alert: StoredAlert) -> Cell:
+    def delivery(alert: Alert) -> Cell:
         return _delivery(alert, unsent)
 
     return [

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from dash import html
-from dash.development.base_component import Component
-
-from rocmon.comparison import CAVEAT, COMPARABLE, MOST_SIDES, POOLED, Subject
-from rocmon.dashboards.data.compare import Rivals, periods_of, rivals_of
+from rocmon.comparison.compare import COMPARABLE, MOST_SIDES, Comparison
+from rocmon.comparison.sides import POOLED, Subject
+from rocmon.comparison.verdict import VERDICT_CAVEAT
+from rocmon.dashboards.data.compare import comparison_of, periods_of
 from rocmon.dashboards.figures.compare import difference_figure, sides_figure
 from rocmon.dashboards.ui import sheets, widgets
-from rocmon.dashboards.ui.components import Option, chart, field, select
-from rocmon.dashboards.ui.controls import Content, about_a_model, metric_select
+from rocmon.dashboards.ui.controls import about_a_model, metric_select
+from rocmon.dashboards.ui.specs import Chart, Content, Field, Option, Select, Spec, block
 from rocmon.dashboards.view import NothingToShowError, View
 from rocmon.errors import ConfigError
+from rocmon.keys import SeriesKey
 from rocmon.windows import Span
 
 _SLOTS = ("against", *(f"against{place}" for place in range(2, MOST_SIDES)))
@@ -24,81 +24,86 @@ _SECOND_PERIOD = {"against_from": "Other period from", "against_to": "Other peri
 @about_a_model("Is it better than another model, or than it was?", by_value=False)
 def layout(view: View) -> Content:
     scope = view.scope
-    stored = [(name, model) for name, monitor in view.snapshot.monitors.items() for model in monitor.models]
-    others = {"/".join(key): key for key in stored if key != (scope.monitor, scope.model)}
+    others = {key.path: key for key in view.snapshot.models if key != scope.key.whole}
     chosen = list(dict.fromkeys(name for slot in _SLOTS if (name := view.choices.get(slot, "")) in others))
     if not chosen and view.choices.get("against") != _ITSELF:
-        chosen = [name for name, (monitor, _) in others.items() if monitor == scope.monitor][:1]
+        chosen = [name for name, key in others.items() if key.monitor == scope.key.monitor][:1]
     choices = _against(view, others, chosen)
     if chosen:
-        keys = [(scope.monitor, scope.model), *(others[name] for name in chosen)]
-        subjects = [Subject(*key, scope.days) for key in keys]
+        keys = [scope.key.whole, *(others[name] for name in chosen)]
+        subjects = [Subject(key, scope.days) for key in keys]
     else:
-        choices += [field(label, name, view.choices.get(name, ""), "date") for name, label in _SECOND_PERIOD.items()]
+        choices += [Field(label, name, view.choices.get(name, ""), "date") for name, label in _SECOND_PERIOD.items()]
         periods = periods_of(scope, Span.between(*map(view.date, _SECOND_PERIOD)))
-        subjects = [Subject(scope.monitor, scope.model, days) for days in periods]
+        subjects = [Subject(scope.key.whole, days) for days in periods]
     metrics = [name for name in COMPARABLE if name in scope.metrics]
     try:
-        rivals = rivals_of(scope, subjects, next((m for m in metrics if m == view.choices.get("metric")), None))
+        comparison = comparison_of(scope, subjects, next((m for m in metrics if m == view.choices.get("metric")), None))
     except ConfigError as error:
         reason = NothingToShowError(
             "Nothing to compare", f"{error} It takes two models or two periods, each with rows."
         )
         return [widgets.row(*choices, kind="choices"), widgets.nothing(reason)]
-    choices.append(metric_select(metrics, rivals.comparison.metric.name))
-    curves, over_time = sheets.overlay(rivals.samples), widgets.row(*_over_time(rivals), kind="stack")
+    choices.append(metric_select(metrics, comparison.metric.name))
+    curves, over_time = sheets.overlay(comparison.samples), widgets.row(*_over_time(comparison), kind="stack")
     return [
         widgets.row(*choices, kind="choices"),
-        _verdicts(rivals),
+        _verdicts(comparison),
         widgets.row(curves, over_time, kind="halves") if curves else over_time,
-        widgets.card("Side by side", sheets.side_by_side(view, rivals.samples), about=POOLED),
+        widgets.card("Side by side", sheets.side_by_side(comparison.samples), about=POOLED),
     ]
 
 
-def _against(view: View, others: dict[str, tuple[str, str]], chosen: Sequence[str]) -> list[Component]:
+def _against(view: View, others: dict[str, SeriesKey], chosen: Sequence[str]) -> list[Spec]:
     """A list for each other side, and one more to add a side with."""
     several = len(view.snapshot.monitors) > 1
 
     def changes(names: Sequence[str]) -> dict[str, str | None]:
         return dict.fromkeys(slot for slot in _SLOTS if slot in view.choices) | dict(zip(_SLOTS, names, strict=False))
 
-    def choice(place: int) -> Component:
+    def choice(place: int) -> Spec:
         before, own, after = chosen[:place], chosen[place : place + 1], chosen[place + 1 :]
         if place:
             options = [Option("No other", changes([*before, *after]))]
         else:
             options = [Option("Itself, in another period", changes([_ITSELF]))]
         options += [
-            Option(model, changes([*before, name, *after]), name in own, monitor * several)
-            for name, (monitor, model) in others.items()
+            Option(key.model, changes([*before, name, *after]), name in own, key.monitor * several)
+            for name, key in others.items()
             if name in own or name not in chosen
         ]
-        return select("And" if place else "Against", options)
+        return Select("And" if place else "Against", options)
 
     return [choice(place) for place in range(max(min(len(chosen) + 1, len(others), len(_SLOTS)), 1))]
 
 
-def _verdicts(rivals: Rivals) -> Component:
+def _mark(comparison: Comparison) -> str:
+    """Where thinning may have moved the metric that is compared."""
+    return " ≈" * (comparison.metric.needs != "matrix" and any(side.sample.approximate for side in comparison.sides))
+
+
+def _verdicts(comparison: Comparison) -> Spec:
     verdicts = [
-        widgets.row(html.H3(each.headline), html.P(each.explanation), kind=f"verdict {'good' * bool(each.winner)}")
-        for each in rivals.comparison.verdicts.values()
+        widgets.row(
+            block("h3", each.headline), block("p", each.explanation), kind=f"verdict {'good' * bool(each.winner)}"
+        )
+        for each in comparison.verdicts.values()
     ]
     return widgets.card(
-        f"Verdict{' ≈' * rivals.is_rough}", widgets.row(*verdicts, kind="verdicts"), widgets.footnote(CAVEAT)
+        f"Verdict{_mark(comparison)}", widgets.row(*verdicts, kind="verdicts"), widgets.footnote(VERDICT_CAVEAT)
     )
 
 
-def _over_time(rivals: Rivals) -> Content:
-    comparison = rivals.comparison
+def _over_time(comparison: Comparison) -> Content:
     metric, grain = comparison.metric, comparison.trend.grain
-    title = f"{metric.title} by {grain}{' ≈' * rivals.is_rough}"
+    title = f"{metric.title} by {grain}{_mark(comparison)}"
     if not len(comparison.trend.days):
         return [widgets.nothing(NothingToShowError("No labels yet", "Choose earlier dates, or wait for labels."))]
     about = f"{metric.meaning} {str(metric.better).title()} is better."
     paired = any(verdict.paired for (first, _), verdict in comparison.verdicts.items() if first == 0)
-    cards: Content = [widgets.card(title, chart("sides", title, sides_figure(comparison, not paired)), about=about)]
+    cards: list[Spec] = [widgets.card(title, Chart("sides", title, sides_figure(comparison, not paired)), about=about)]
     if paired:
-        title = f"Difference by {grain}{' ≈' * rivals.is_rough}"
+        title = f"Difference by {grain}{_mark(comparison)}"
         about = f"Above zero, {comparison.sides[0].name} is higher."
-        cards.append(widgets.card(title, chart("difference", title, difference_figure(comparison)), about=about))
+        cards.append(widgets.card(title, Chart("difference", title, difference_figure(comparison)), about=about))
     return cards

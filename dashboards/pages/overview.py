@@ -4,18 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dash import html
-from dash.development.base_component import Component
-
+from rocmon.alerts.alert import Alert
 from rocmon.dashboards import words
 from rocmon.dashboards.data.overview import HEALTHS, SPARK_WINDOWS, ModelSummary, largest_falls, summaries
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.components import Option, field, select
-from rocmon.dashboards.ui.controls import Content
-from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView
+from rocmon.dashboards.ui.specs import Content, Option, Select, Spec, Tiles, block
+from rocmon.dashboards.ui.tables import Cell, Column, Table
 from rocmon.dashboards.view import View, no_results
 from rocmon.metrics.catalog import METRICS
-from rocmon.store.activity import StoredAlert, read_alerts
+from rocmon.store.tables.alerts import AlertStore
 from rocmon.windows import GRAINS, date_of, iso
 
 _MOST_FALLS = 3
@@ -24,14 +21,7 @@ _MOST_FALLS = 3
 def layout(view: View) -> Content:
     if not (models := summaries(view.snapshot, view.choices.get("grain"))):
         raise no_results(view)
-    search = field(
-        "Search",
-        "search",
-        view.choices.get("search", ""),
-        "search",
-        ["models.page"],
-        placeholder="Model, monitor or health",
-    )
+    search = widgets.search(view, "Model, monitor or health", "models")
     table = Table("models", "Models", _columns(view, models), models, searched=_text)
     about = (
         "Worst first. Numbers are from each model's newest final window, with the change from its baseline. "
@@ -45,34 +35,27 @@ def layout(view: View) -> Content:
                 "bad",
                 ("See why", view.link("service")),
             )
-            for alert in read_alerts(view.snapshot.connection, rule="run_failed", state="firing")
+            for alert in AlertStore(view.snapshot.connection).all(rule="run_failed", state="firing")
         ),
         _summary(view, models),
-        widgets.card(
-            "Models", TableView(view, table), about=about, aside=widgets.row(search, _grains(view), kind="choices")
-        ),
+        widgets.card("Models", table, about=about, aside=widgets.row(search, _grains(view), kind="choices")),
         _falls(view, models),
     ]
 
 
-def _falls(view: View, models: Sequence[ModelSummary]) -> Component | None:
-    def fall(alert: StoredAlert) -> Component:
+def _falls(view: View, models: Sequence[ModelSummary]) -> Spec:
+    def fall(alert: Alert) -> Spec:
         metric, zone = str(alert.metric), view.snapshot.zone(alert.monitor)
         began, ended = (at and words.window("day", at, zone) for at in (alert.began_at, alert.ended_at))
         before, after = words.number(metric, alert.baseline), words.number(metric, alert.value)
         how = f"fell to {after}, under its floor" if alert.rule == "below_floor" else f"fell from {before} to {after}"
         group = f", {alert.segment}: {alert.segment_value}" if alert.segment else ""
-        links = [html.A("See the trend", href=view.of_alert("trends", alert))]
+        links = [widgets.link("See the trend", view.of_alert("trends", alert))]
         if (settings := view.snapshot.monitors[alert.monitor].settings) and settings.score:
-            links.append(html.A("See the ROC curves", href=view.of_alert("roc", alert)))
-        return widgets.row(
-            html.P(
-                [html.Strong(f"{alert.model}{group}"), html.Small(f"{began} to {ended}" if ended else f"Since {began}")]
-            ),
-            html.P(f"{METRICS[metric].title} {how}"),
-            html.P(links),
-            kind="fall",
-        )
+            links.append(widgets.link("See the ROC curves", view.of_alert("roc", alert)))
+        when = block("small", f"{began} to {ended}" if ended else f"Since {began}")
+        lines = [block("strong", f"{alert.model}{group}"), when], [f"{METRICS[metric].title} {how}"], links
+        return widgets.row(*(block("p", *line) for line in lines), kind="fall")
 
     if not (falls := largest_falls(models, _MOST_FALLS)):
         return None
@@ -81,7 +64,7 @@ def _falls(view: View, models: Sequence[ModelSummary]) -> Component | None:
     )
 
 
-def _summary(view: View, models: Sequence[ModelSummary]) -> Component:
+def _summary(view: View, models: Sequence[ModelSummary]) -> Spec:
     healths, firing = Counter(model.health for model in models), sum(len(model.firing) for model in models)
     troubled, past = healths["degraded"] + healths["alerting"], sum(len(model.alerts) for model in models) - firing
     unjudged = healths["learning"] + healths["unjudgeable"] + healths["unwatched"]
@@ -94,30 +77,33 @@ def _summary(view: View, models: Sequence[ModelSummary]) -> Component:
             words.count(firing), f"{past:,} in the past", "alarming" * bool(firing), view.link("alerts")
         ),
     }
-    return widgets.tiles("summary", cells)
+    return Tiles("summary", cells)
 
 
-def _grains(view: View) -> Component:
+def _grains(view: View) -> Spec:
     published = {grain for each in view.snapshot.monitors.values() if each.settings for grain in each.settings.grains}
     chosen = view.choices.get("grain")
     options = [Option(grain.title(), {"grain": grain}, grain == chosen) for grain in GRAINS if grain in published]
-    return select("Grain", [Option("Best for each", {"grain": None}, chosen not in published), *options])
+    return Select("Grain", [Option("Best for each", {"grain": None}, chosen not in published), *options])
 
 
 def _text(model: ModelSummary) -> str:
-    return f"{model.monitor} {model.model} {widgets.HEALTH[model.health].text}"
+    return f"{model.key.monitor} {model.key.model} {widgets.HEALTH[model.health].text}"
 
 
 def _columns(view: View, models: Sequence[ModelSummary]) -> list[Column[ModelSummary]]:
     def link(row: ModelSummary, metric: str | None = None) -> str:
         return view.fresh(
-            "trends", monitor=row.monitor, model=row.model, grain=view.choices.get("grain"), metric=metric
+            "trends", monitor=row.key.monitor, model=row.key.model, grain=view.choices.get("grain"), metric=metric
         )
 
     def name(row: ModelSummary) -> Cell:
         metrics = [alert.metric for alert in row.firing if alert.metric]
         return Cell(
-            row.model, row.monitor, "name", link(row, min(metrics, key=lambda m: row.change(m) or 0, default=None))
+            row.key.model,
+            row.key.monitor,
+            "name",
+            link(row, min(metrics, key=lambda m: row.change(m) or 0, default=None)),
         )
 
     def metric_columns(metric: str) -> list[Column[ModelSummary]]:
@@ -137,19 +123,22 @@ def _columns(view: View, models: Sequence[ModelSummary]) -> list[Column[ModelSum
         ]
 
     def volume(row: ModelSummary) -> Cell:
-        label = row.latest and words.window(row.grain, row.latest.start, view.snapshot.zone(row.monitor))
+        label = row.latest and words.window(row.grain, row.latest.start, view.snapshot.zone(row.key.monitor))
         return Cell(words.count(row.value("n")), label or "no final window yet")
 
     def labelled(row: ModelSummary) -> float | None:
-        return words.labelled_share(row.latest.numbers) if row.latest else None
+        return row.latest.numbers.labelled_share if row.latest else None
 
     def alerts(row: ModelSummary) -> Cell:
-        firing, href = len(row.firing), view.fresh("alerts", search=f"{row.monitor} {row.model}") * bool(row.alerts)
+        firing, href = (
+            len(row.firing),
+            view.fresh("alerts", search=f"{row.key.monitor} {row.key.model}") * bool(row.alerts),
+        )
         past = f"{len(row.alerts) - firing:,} past" * (len(row.alerts) > firing)
         return Cell(f"{firing:,} firing" if firing else "None", past, "alarming" if firing else "faint", href)
 
     def freshness(row: ModelSummary) -> Cell:
-        settings = view.snapshot.monitors[row.monitor].settings
+        settings = view.snapshot.monitors[row.key.monitor].settings
         if row.newest_row_day is None or not settings:
             return Cell(words.NONE)
         midnight, age = settings.calendar.midnight, settings.calendar.day_at(view.now) - row.newest_row_day
@@ -163,8 +152,8 @@ def _columns(view: View, models: Sequence[ModelSummary]) -> list[Column[ModelSum
         "health", "Health", lambda row: row.health, lambda row: widgets.HEALTH[row.health]
     )
     return [
-        Column("monitor", None, lambda row: row.monitor),
-        Column("model", "Model", lambda row: row.model, name),
+        Column("monitor", None, lambda row: row.key.monitor),
+        Column("model", "Model", lambda row: row.key.model, name),
         replace(health, order=lambda row: HEALTHS.index(row.health)),
         Column("grain", None, lambda row: row.grain),
         Column("window_start", None, lambda row: row.latest and iso(row.latest.start)),

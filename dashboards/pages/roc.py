@@ -1,18 +1,17 @@
 """The windows' ROC curves together, and other views of the same scores."""
 
-from dash.development.base_component import Component
-
 from rocmon.dashboards import words
 from rocmon.dashboards.data import roc as curves
-from rocmon.dashboards.data.samples import Sample, baseline_sample, sample_of_days, sample_of_window
+from rocmon.dashboards.data.samples import baseline_sample, sample_of_days, sample_of_window
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trends import points_of
 from rocmon.dashboards.figures import roc as figures
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.components import chart, slider
-from rocmon.dashboards.ui.controls import Content, about_a_model, need_scores
+from rocmon.dashboards.ui.controls import about_a_model, need_scores
+from rocmon.dashboards.ui.specs import Chart, Content, Slider, Spec, Tiles
 from rocmon.dashboards.view import NothingToShowError, View
 from rocmon.metrics.catalog import METRICS
+from rocmon.metrics.sample import Sample
 
 
 @about_a_model("Did the curve move, or the point on it?")
@@ -27,7 +26,7 @@ def layout(view: View) -> Content:
         ("All dates shown", "final") if place is None else (points[place].label, scope.windows[place].status)
     )
     stops = [(None, "All dates shown"), *((point.key, point.label) for point in points)]
-    scrubber = slider("Window", "window", stops, 0 if place is None else place + 1)
+    scrubber = Slider("Window", "window", stops, 0 if place is None else place + 1)
     return [
         headlines(scope, sample, status) if sample else None,
         widgets.row(
@@ -38,7 +37,7 @@ def layout(view: View) -> Content:
     ]
 
 
-def roc_card(scope: Scope, label: str, sample: Sample | None, scrubber: Component | None = None) -> Component:
+def roc_card(scope: Scope, label: str, sample: Sample | None, scrubber: Spec = None) -> Spec:
     over_time = curves.curves_over_time(scope)
     baseline = baseline_sample(scope)
     figure = figures.roc_figure(
@@ -50,26 +49,26 @@ def roc_card(scope: Scope, label: str, sample: Sample | None, scrubber: Componen
     if len(over_time) == curves.MOST_CURVES:
         drawn = f"Curves of {len(over_time)} evenly spaced {scope.grain}s"
     about = f"{drawn}. A curve that sags ranks worse. A dot that slides along it means that the scores shifted."
-    drawing = chart("roc", "ROC curves over time", figure)
+    drawing = Chart("roc", "ROC curves over time", figure)
     return widgets.card("ROC over time", scrubber, drawing, _story(sample, baseline), about=about)
 
 
-def headlines(scope: Scope, sample: Sample, status: str = "final") -> Component:
+def headlines(scope: Scope, sample: Sample, status: str = "final") -> Spec:
     cells, baseline = {}, baseline_sample(scope)
     for metric in (name for name in words.HEADLINES if name in scope.metrics):
-        cell = widgets.metric_cell(scope, metric, sample.numbers, status, sample.is_rough(metric))
+        cell = widgets.metric_cell(scope, metric, sample.numbers, status, sample.is_approximate(metric))
         before = baseline.numbers[metric] if baseline else None
         cells[METRICS[metric].title] = widgets.metric_tile(cell, metric, sample.numbers, before, "from baseline period")
-    return widgets.tiles("selection", cells)
+    return Tiles("selection", cells)
 
 
-def _story(sample: Sample | None, baseline: Sample | None) -> Component | None:
+def _story(sample: Sample | None, baseline: Sample | None) -> Spec:
     if not (sample and baseline and sample.has_curve and baseline.has_curve):
         return None
 
     def move(metric: str) -> str:
         before, after = (
-            "≈ " * s.is_rough(metric) + words.number(metric, s.numbers[metric]) for s in (baseline, sample)
+            "≈ " * s.is_approximate(metric) + words.number(metric, s.numbers[metric]) for s in (baseline, sample)
         )
         return f"from {before} to {after}"
 
@@ -89,20 +88,20 @@ def beside(scope: Scope, sample: Sample | None, status: str = "final") -> Conten
     def stated(metric: str) -> str:
         # Thinning keeps the AUC within 0.001, but promises nothing of these.
         value = words.number(metric, sample.numbers[metric])
-        return "" if sample.is_rough(metric) else f" {METRICS[metric].title} {value}."
+        return "" if sample.is_approximate(metric) else f" {METRICS[metric].title} {value}."
 
-    mark, threshold = " ≈" * sample.thinned, sample.threshold
-    precision = chart("precision-recall", "Precision-recall curve", figures.precision_recall_figure(sample))
-    scores = chart("scores", "Scores by class", figures.distribution_figure(curves.distribution_of(sample), threshold))
+    mark, threshold = " ≈" * sample.approximate, sample.threshold
+    precision = Chart("precision-recall", "Precision-recall curve", figures.precision_recall_figure(sample))
+    scores = Chart("scores", "Scores by class", figures.distribution_figure(curves.distribution_of(sample), threshold))
     line = "" if threshold is None else f" The line is the threshold, {words.cutoff(threshold)}."
-    cards: Content = [
+    cards: list[Spec] = [
         widgets.card(f"Scores by class{mark}", scores, about=f"{words.days(sample.days)}.{line}"),
         widgets.card(
             f"Precision-recall{mark}", precision, about=f"What catching more costs in PPV.{stated('average_precision')}"
         ),
     ]
-    if scope.history.probabilities:
-        bins = chart("calibration", "Calibration", figures.calibration_figure(curves.reliability_of(sample)))
+    if scope.has_probabilities:
+        bins = Chart("calibration", "Calibration", figures.calibration_figure(curves.reliability_of(sample)))
         cards.append(
             widgets.card(f"Calibration{mark}", bins, about=f"Do the probabilities come true?{stated('brier')}")
         )

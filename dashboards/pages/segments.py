@@ -5,19 +5,17 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from dash.development.base_component import Component
-
 from rocmon.dashboards import words
-from rocmon.dashboards.data.samples import Sample, sample_of_days
-from rocmon.dashboards.data.segments import MOST_GROUPS, MOST_WINDOWS, Contrast, groups_of, heat_of
-from rocmon.dashboards.figures.segments import forest_figure, heat_figure, verdict
+from rocmon.dashboards.data.samples import sample_of_days
+from rocmon.dashboards.data.segments import MOST_GROUPS, MOST_WINDOWS, Contrast, contrasts, groups_of, heat_of
+from rocmon.dashboards.figures.segments import forest_figure, heat_figure
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.components import Option, chart, select
-from rocmon.dashboards.ui.controls import Content, about_a_model, chosen_metric, metric_select
-from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView
+from rocmon.dashboards.ui.controls import about_a_model, chosen_metric, metric_select
+from rocmon.dashboards.ui.specs import Chart, Content, Option, Select, Spec
+from rocmon.dashboards.ui.tables import Cell, Column, Table
 from rocmon.dashboards.view import NothingToShowError, View
-from rocmon.metrics.catalog import METRICS
-from rocmon.store.schema import WHOLE
+from rocmon.metrics.catalog import METRICS, WATCHABLE
+from rocmon.metrics.sample import Sample
 
 Group = tuple[str | None, Sample]
 """A segment value, or None for the whole model, with its rows."""
@@ -29,11 +27,11 @@ def layout(view: View) -> Content:
         advice = 'Name the columns to break the metrics down by, like `segments = ["region"]`, in the monitor.'
         raise NothingToShowError("This monitor has no segments", advice)
     segment = next((name for name in segments if name == view.choices.get("segment")), segments[0])
-    scope = replace(view.scope, segment=segment, value=WHOLE)
-    metrics = [name for name in scope.metrics if METRICS[name].has_interval]
+    scope = view.scope.by(segment)
+    metrics = [name for name in scope.metrics if name in WATCHABLE]
     metric = chosen_metric(view, metrics)
     options = [Option(name, {"segment": name, "value": None}, name == segment) for name in segments]
-    choices = widgets.row(select("Break down by", options), metric_select(metrics, metric), kind="choices")
+    choices = widgets.row(Select("Break down by", options), metric_select(metrics, metric), kind="choices")
     if not (whole := sample_of_days(scope.whole)) or not (groups := groups_of(scope)):
         advice = "These dates have no settled rows for this segment. Choose other dates or another segment."
         return [choices, widgets.nothing(NothingToShowError("Nothing to break down", advice))]
@@ -46,52 +44,56 @@ def layout(view: View) -> Content:
         forest_card(segment, metric, whole, groups, choices),
         widgets.card(
             f"Against all rows, by {scope.grain}",
-            chart("heat", f"{METRICS[metric].title} by group and {scope.grain}", heat),
+            Chart("heat", f"{METRICS[metric].title} by group and {scope.grain}", heat),
             about=f"A cell has colour only as far as its interval is clear of that {scope.grain}'s overall value, "
             f"so small groups stay grey.{newest}",
         ),
-        widgets.card("Groups", TableView(view, table), about="Largest first, with 95% intervals."),
+        widgets.card("Groups", table, about="Largest first, with 95% intervals."),
     ]
 
 
-def forest_card(
-    segment: str, metric: str, whole: Sample, groups: Mapping[str, Sample], choices: Component | None = None
-) -> Component:
-    title, overall, mark = METRICS[metric].title, whole.numbers[metric], "≈ " * whole.is_rough(metric)
-    largest = {value: Contrast.of(metric, each.numbers, overall) for value, each in islice(groups.items(), MOST_GROUPS)}
+def forest_card(segment: str, metric: str, whole: Sample, groups: Mapping[str, Sample], choices: Spec = None) -> Spec:
+    title, overall, mark = METRICS[metric].title, whole.numbers[metric], "≈ " * whole.is_approximate(metric)
+    largest = _contrasts(metric, dict(islice(groups.items(), MOST_GROUPS)), overall)
     cut = f" These are the {MOST_GROUPS} largest groups." * (len(groups) > MOST_GROUPS)
     return widgets.card(
         f"{title} by {segment}",
-        chart(f"groups-{segment}", f"{title} of each group", forest_figure(metric, largest, overall)),
+        Chart(f"groups-{segment}", f"{title} of each group", forest_figure(metric, largest, overall)),
         about=f"{words.explanation(metric)} Bars are 95% intervals for {words.days(whole.days)}; "
         f"the dashed line is all rows, {mark}{words.number(metric, overall)}.{cut}",
         aside=choices,
     )
 
 
+def _contrasts(metric: str, groups: Mapping[str, Sample], whole: float | None) -> dict[str, Contrast]:
+    return dict(zip(groups, contrasts(metric, [each.numbers for each in groups.values()], whole), strict=True))
+
+
 def groups_table(view: View, segment: str, chosen: str, whole: Sample, groups: Mapping[str, Sample]) -> Table[Group]:
+    calls = _contrasts(chosen, groups, whole.numbers[chosen])
+
     def name(group: Group) -> Cell:
         href = view.link("trends", segment=group[0] and segment, value=group[0], metric=chosen)
         return Cell(group[0] or "All rows", tone="name", href=href)
 
-    def standing(group: Group) -> str | None:
-        return group[0] and verdict(Contrast.of(chosen, group[1].numbers, whole.numbers[chosen]))
+    def call(group: Group) -> str | None:
+        return group[0] and calls[group[0]].call
 
     def badge(group: Group) -> Cell:
-        text = standing(group) or ""
+        text = call(group) or ""
         return Cell(text, tone={"Lower": "badge bad", "Higher": "badge good"}.get(text, "faint"))
 
     def cell(metric: str, group: Group) -> Cell:
-        found = widgets.metric_cell(view.scope, metric, group[1].numbers, rough=group[1].is_rough(metric))
-        is_few = METRICS[metric].has_interval and Contrast.of(metric, group[1].numbers, 0).few
+        found = widgets.metric_cell(view.scope, metric, group[1].numbers, approximate=group[1].is_approximate(metric))
+        is_few = metric in WATCHABLE and contrasts(metric, [group[1].numbers], 0)[0].few
         return replace(found, tone="faint") if is_few else found
 
     columns: list[Column[Group]] = [
         Column("segment_value", segment, lambda group: group[0], name),
-        Column("against_all", f"{METRICS[chosen].title} against all", standing, badge),
-        Column("n", "Predictions", lambda group: round(group[1].numbers["n"]), numeric=True),
-        Column("positives", "Positives", lambda group: round(group[1].numbers["positives"]), numeric=True),
-        Column("thinned", None, lambda group: group[1].is_rough("auc")),
+        Column("against_all", f"{METRICS[chosen].title} against all", call, badge),
+        Column("n", "Predictions", lambda group: group[1].numbers["n"], numeric=True),
+        Column("positives", "Positives", lambda group: group[1].numbers["positives"], numeric=True),
+        Column("thinned", None, lambda group: group[1].is_approximate("auc")),
     ]
     for metric in dict.fromkeys((*words.HEADLINES, chosen, "prevalence")):
         if metric in view.scope.metrics:

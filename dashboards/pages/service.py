@@ -1,31 +1,31 @@
 """Whether the monitoring itself works."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
-from dash.development.base_component import Component
-
 from rocmon.dashboards import words
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.controls import Content
-from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView, moment_column
+from rocmon.dashboards.ui.specs import Content, Spec
+from rocmon.dashboards.ui.tables import Cell, Column, Table, moment_column
 from rocmon.dashboards.view import View
-from rocmon.store.activity import Pass, read_passes
+from rocmon.quality import DataWarning
+from rocmon.store.tables.passes import Pass, PassStore, late_from
+from rocmon.windows import Moment
 
 _OUTCOMES = {"ok": Cell("OK", tone="badge good"), "failed": Cell("Failed", tone="badge bad")}
-_LATE_AFTER = 300
 
 
 def layout(view: View) -> Content:
-    passes = read_passes(view.snapshot.connection)
+    passes = PassStore(view.snapshot.connection).newest()
     latest = {each.monitor: each for each in reversed(passes)}
     errors = [widgets.notice(each.error, "bad") for each in latest.values() if each.error]
     return [
         widgets.title("Service", "Is the monitoring itself working, and is the data sound?"),
         *errors,
-        widgets.card("Monitors", _monitors(view, latest)),
+        widgets.card("Monitors", _monitors(view, passes, latest)),
         widgets.card(
-            "Data quality", _notes(view), about="What to know before trusting the numbers, as of the last pass."
+            "Data quality", _warnings(view), about="What to know before trusting the numbers, as of the last pass."
         ),
         widgets.card("Passes", _passes(view, passes), about="Newest first."),
     ]
@@ -36,25 +36,25 @@ def _outcome(each: Pass | None) -> Cell:
     return _OUTCOMES.get(text) or Cell(text.capitalize(), tone="badge")
 
 
-def _when(view: View, monitor: str, seconds: int | None) -> Cell:
+def _when(view: View, monitor: str, seconds: Moment | None) -> Cell:
     if seconds is None:
         return Cell(words.NONE, tone="faint")
     return Cell(words.relative(seconds, view.now).capitalize(), words.moment(seconds, view.snapshot.zone(monitor)))
 
 
-def _monitors(view: View, latest: Mapping[str, Pass]) -> Component:
-    stored = view.snapshot.monitors
+def _monitors(view: View, passes: Sequence[Pass], latest: Mapping[str, Pass]) -> Spec:
+    stored, models = view.snapshot.monitors, Counter(key.monitor for key in view.snapshot.models)
 
-    def last(name: str) -> int | None:
+    def last(name: str) -> Moment | None:
         return latest[name].started_at if name in latest else None
 
-    def due(name: str) -> int | None:
+    def due(name: str) -> Moment | None:
         return stored[name].next_run_at if name in stored else None
 
     def upcoming(name: str) -> Cell:
         if (at := due(name)) is None:
             return Cell("Not scheduled", "rocmon serve schedules passes", "faint")
-        if at < view.now - _LATE_AFTER:
+        if view.now > late_from(at, [each for each in passes if each.monitor == name]):
             return Cell(f"Was due {words.relative(at, view.now)}", "Is rocmon serve running?", "alarming")
         return _when(view, name, max(at, view.now + 1))
 
@@ -68,25 +68,25 @@ def _monitors(view: View, latest: Mapping[str, Pass]) -> Component:
         ),
         moment_column("last_pass_at", "Started", last, lambda name: _when(view, name, last(name))),
         moment_column("next_pass_at", "Next pass", due, upcoming),
-        Column("models", "Models", lambda name: len(stored[name].models) if name in stored else 0, numeric=True),
+        Column("models", "Models", models.__getitem__, numeric=True),
     ]
     empty = "No monitor has run yet. Start one with rocmon run, or with rocmon serve."
-    return TableView(view, Table("monitors", "Monitors", columns, sorted({*stored, *latest}), empty))
+    return Table("monitors", "Monitors", columns, sorted({*stored, *latest}), empty)
 
 
-def _notes(view: View) -> Component:
-    rows = [{"monitor": name, **note} for name, monitor in view.snapshot.monitors.items() for note in monitor.notes]
-    columns: list[Column[dict[str, str]]] = [
-        Column("monitor", "Monitor", lambda note: note["monitor"]),
-        Column("model", "Model", lambda note: note["model"]),
-        Column("kind", None, lambda note: note["kind"]),
-        Column("note", "Note", lambda note: note["text"], lambda note: Cell(note["text"], tone="prose")),
+def _warnings(view: View) -> Spec:
+    rows = [(name, each) for name, monitor in view.snapshot.monitors.items() for each in monitor.warnings]
+    columns: list[Column[tuple[str, DataWarning]]] = [
+        Column("monitor", "Monitor", lambda row: row[0]),
+        Column("model", "Model", lambda row: row[1].model),
+        Column("kind", None, lambda row: row[1].kind),
+        Column("note", "Note", lambda row: row[1].text, lambda row: Cell(row[1].text, tone="prose")),
     ]
     empty = "Nothing to report: no rows were rejected or left out, and no window is held."
-    return TableView(view, Table("notes", "Data quality", columns, rows, empty, 10))
+    return Table("notes", "Data quality", columns, rows, empty, 10)
 
 
-def _passes(view: View, passes: Sequence[Pass]) -> Component:
+def _passes(view: View, passes: Sequence[Pass]) -> Spec:
     def started(each: Pass) -> Cell:
         return Cell(words.moment(each.started_at, view.snapshot.zone(each.monitor)))
 
@@ -99,4 +99,4 @@ def _passes(view: View, passes: Sequence[Pass]) -> Component:
         Column("windows_written", "Windows written", attrgetter("windows_written"), numeric=True),
         Column("error", "Error", attrgetter("error"), lambda each: Cell(each.error or "", tone="prose")),
     ]
-    return TableView(view, Table("passes", "Passes", columns, passes, "There has been no pass yet.", 15))
+    return Table("passes", "Passes", columns, passes, "There has been no pass yet.", 15)

@@ -4,21 +4,19 @@ import math
 from dataclasses import dataclass
 from operator import attrgetter
 
-from dash import html
-from dash.development.base_component import Component
-
 from rocmon.dashboards import words
-from rocmon.dashboards.data import threshold as whatif
-from rocmon.dashboards.data.samples import Sample, decided_at, sample_of_days
+from rocmon.dashboards.data import threshold as data
+from rocmon.dashboards.data.samples import decided_at, sample_of_days
 from rocmon.dashboards.figures.threshold import net_benefit_figure, replay_figure, trade_off_figure
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.components import Option, Own, chart, field, select, slider
-from rocmon.dashboards.ui.controls import Content, about_a_model, need_scores
-from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView
+from rocmon.dashboards.ui.controls import about_a_model, need_scores
+from rocmon.dashboards.ui.specs import Chart, Content, Option, Select, Slider, Snippet, Spec, Tiles, block
+from rocmon.dashboards.ui.tables import Cell, Column, Table
 from rocmon.dashboards.view import NothingToShowError, View
 from rocmon.metrics.catalog import METRICS
-from rocmon.metrics.cutoffs import REQUIREMENTS, at_prevalence, net_benefit, rate_of
-from rocmon.store.browsing import Numbers
+from rocmon.metrics.cutoffs import REQUIREMENTS, at_prevalence, net_benefit
+from rocmon.metrics.numbers import Numbers
+from rocmon.metrics.sample import Sample
 from rocmon.windows import date_of
 
 _LARGEST_COST = 1e12
@@ -65,50 +63,52 @@ def layout(view: View) -> Content:
     cutoff = next(value for value in candidates if value is not None)
     cutoff = cutoff if digits is None else round(cutoff, digits)
     as_it_was = cutoff == sample.threshold
-    numbers = sample.numbers if as_it_was else decided_at(scope, sample.inputs.tally, cutoff)[0]
-    rough, stops = sample.thinned and not as_it_was, whatif.stops(sample, digits)
+    numbers = sample.numbers if as_it_was else decided_at(sample.inputs, cutoff)[0]
+    approximate, stops = sample.approximate and not as_it_was, data.stops(sample, digits)
     nearest = min(range(len(stops)), key=lambda place: abs(stops[place] - cutoff))
     labels = [(repr(stop), words.cutoff(cutoff if place == nearest else stop)) for place, stop in enumerate(stops)]
-    replay = whatif.replay(scope, cutoff)
+    replay = data.replay(scope, cutoff)
     rule = f"Flag when the score is {words.cutoff(cutoff)} or {'less' if scope.settings.lower_is_positive else 'more'}."
     return [
-        _headlines(view, sample, numbers, rough),
+        _headlines(view, sample, numbers, approximate),
         widgets.row(
             widgets.card(
                 "Cut-off",
-                chart("trade-off", "Rates at each cut-off", trade_off_figure(sample, stops, cutoff)),
-                slider("Drag the cut-off", "cutoff", labels, nearest),
+                Chart("trade-off", "Rates at each cut-off", trade_off_figure(sample, stops, cutoff)),
+                Slider("Drag the cut-off", "cutoff", labels, nearest),
                 about=f"{rule} Tried on {words.days(sample.days)}.",
-                aside=field("Cut-off", "cutoff", words.cutoff(cutoff), "number", step="any"),
+                aside=widgets.number_field("Cut-off", "cutoff", words.cutoff(cutoff)),
             ),
-            widgets.card("At this cut-off", widgets.matrix(view, numbers, rough), _setting(view, cutoff, current)),
+            widgets.card("At this cut-off", widgets.matrix(numbers, approximate), _setting(view, cutoff, current)),
             kind="wide-narrow",
         ),
         widgets.row(
             widgets.card(
-                f"How it would have run{' ≈' * replay.thinned}",
-                chart("replay", "Sensitivity and PPV over time at this cut-off", replay_figure(replay)),
+                f"How it would have run{' ≈' * replay.approximate}",
+                Chart("replay", "Sensitivity and PPV over time at this cut-off", replay_figure(replay)),
                 about=f"By {replay.grain}, had this always been the threshold.",
             ),
-            _elsewhere(view, numbers, aims, rough),
+            _elsewhere(view, numbers, aims, approximate),
             kind="wide-narrow",
         ),
         _suggestions(view, sample, aims),
     ]
 
 
-def _headlines(view: View, sample: Sample, numbers: Numbers, rough: bool) -> Component:
+def _headlines(view: View, sample: Sample, numbers: Numbers, approximate: bool) -> Spec:
     cells = {}
     for metric in "sensitivity", "specificity", "ppv", "npv":
-        cell = widgets.metric_cell(view.scope, metric, numbers, rough=rough)
+        cell = widgets.metric_cell(view.scope, metric, numbers, approximate=approximate)
         before = None if numbers is sample.numbers else sample.numbers[metric]
         cells[METRICS[metric].title] = widgets.metric_tile(cell, metric, numbers, before, "against what happened")
     share = f"{words.percent(numbers['flag_rate'])} of predictions"
-    cells["Flagged"] = Cell("≈ " * rough + words.count(numbers["n_flagged"]), share, tip=words.explanation("flag_rate"))
-    return widgets.tiles("cutoff", cells)
+    cells["Flagged"] = Cell(
+        "≈ " * approximate + words.count(numbers["n_flagged"]), share, tip=words.explanation("flag_rate")
+    )
+    return Tiles("cutoff", cells)
 
 
-def _setting(view: View, cutoff: float, current: float | None) -> Component:
+def _setting(view: View, cutoff: float, current: float | None) -> Spec:
     scope = view.scope
     if scope.settings.prediction:
         return widgets.notice("This monitor follows logged decisions, so change the cut-off where they are made.")
@@ -118,32 +118,30 @@ def _setting(view: View, cutoff: float, current: float | None) -> Component:
         )
     tomorrow = date_of(scope.calendar.day_at(view.now) + 1)
     when = "from tomorrow" if scope.steps else "for all history"
-    advice = f"To use it {when}, make this the threshold of {scope.monitor} in rocmon.toml:"
-    return html.Div(
-        [html.P(advice), Own("Snippet", text=whatif.configuration(scope, cutoff, tomorrow))], className="setting"
-    )
+    advice = f"To use it {when}, make this the threshold of {scope.key.monitor} in rocmon.toml:"
+    return widgets.row(block("p", advice), Snippet(data.configuration(scope, cutoff, tomorrow)), kind="setting")
 
 
-def _elsewhere(view: View, numbers: Numbers, aims: Aims, rough: bool) -> Component:
-    matrix, mark = whatif.matrix_of(numbers), "≈ " * rough
-    percent = view.number("prevalence", 0, 100) or min(float(f"{numbers['prevalence'] * 50:.1g}"), 50)
-    value = float(rate_of(at_prevalence(matrix, percent / 100), "ppv")[0])
+def _elsewhere(view: View, numbers: Numbers, aims: Aims, approximate: bool) -> Spec:
+    matrix, mark = numbers.matrix, "≈ " * approximate
+    percent = view.number("prevalence", 0, 100) or min(float(f"{numbers.defined('prevalence') * 50:.1g}"), 50)
+    value = float(METRICS["ppv"].value(at_prevalence(matrix, percent / 100))[0])
     result = "undefined: nothing is flagged" if math.isnan(value) else mark + words.percent(value)
     benefit = f"{net_benefit(matrix, aims.risk)[0] * 100:.1f}".replace("-", "−")
     return widgets.card(
         "Net benefit",
-        chart("net-benefit", "Net benefit", net_benefit_figure(numbers, aims.risk)),
+        Chart("net-benefit", "Net benefit", net_benefit_figure(numbers, aims.risk)),
         widgets.row(
-            field("At a prevalence of (%)", "prevalence", f"{percent:g}", "number", min=0, max=100, step="any"),
-            html.P(["PPV would be ", html.Strong(result, id="ppv-elsewhere")]),
+            widgets.number_field("At a prevalence of (%)", "prevalence", f"{percent:g}", min=0, max=100),
+            block("p", "PPV would be ", block("strong", result, id="ppv-elsewhere")),
             kind="choices",
         ),
         about=f"With the costs below, it is worth {mark}{benefit} positives caught per 100 rows, net of false alarms.",
     )
 
 
-def _suggestions(view: View, sample: Sample, aims: Aims) -> Component:
-    sweep, mark = sample.sweep, "≈ " * sample.thinned
+def _suggestions(view: View, sample: Sample, aims: Aims) -> Spec:
+    sweep, mark = sample.sweep, "≈ " * sample.approximate
 
     def requirement(name: str) -> str:
         return f"{METRICS[name].title} of at {'most' if name == 'flag_rate' else 'least'}"
@@ -184,12 +182,12 @@ def _suggestions(view: View, sample: Sample, aims: Aims) -> Component:
     return widgets.card(
         "Suggested cut-offs",
         widgets.row(
-            field("Cost of a miss", "miss", f"{aims.miss:g}", "number", min=0, step="any"),
-            field("Cost of a false alarm", "false_alarm", f"{aims.false_alarm:g}", "number", min=0, step="any"),
-            select("Require", options),
-            field("Percent", "target", f"{aims.percent:g}", "number", min=0, max=100, step="any"),
+            widgets.number_field("Cost of a miss", "miss", f"{aims.miss:g}", min=0),
+            widgets.number_field("Cost of a false alarm", "false_alarm", f"{aims.false_alarm:g}", min=0),
+            Select("Require", options),
+            widgets.number_field("Percent", "target", f"{aims.percent:g}", min=0, max=100),
             kind="choices",
         ),
-        TableView(view, Table("suggestions", "Suggested cut-offs", columns, rows, sortable=False)),
+        Table("suggestions", "Suggested cut-offs", columns, rows, sortable=False),
         about="Each is the best on these dates, so expect a little less of it on new data.",
     )

@@ -5,23 +5,21 @@ from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 
-from dash import html
-from dash.development.base_component import Component
-
 from rocmon.dashboards import words
 from rocmon.dashboards.data.estimates import EstimateView
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trends import Trend, trend_of
 from rocmon.dashboards.figures.trends import trend_figure
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.components import chart, slider
-from rocmon.dashboards.ui.controls import Content, about_a_model, chosen_metric, metric_select
-from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView, moment_column
+from rocmon.dashboards.ui.controls import about_a_model, chosen_metric, metric_select
+from rocmon.dashboards.ui.specs import Chart, Content, Slider, Spec, Tiles
+from rocmon.dashboards.ui.tables import Cell, Column, Table, moment_column
 from rocmon.dashboards.view import View
 from rocmon.metrics.catalog import CELLS, COUNTS, METRICS
-from rocmon.store.browsing import Numbers, Revision, StoredWindow
-from rocmon.store.estimates import CAVEAT
-from rocmon.store.schema import FORMER, WHOLE
+from rocmon.metrics.numbers import Numbers
+from rocmon.metrics.track_record import ESTIMATE_CAVEAT
+from rocmon.store.tables.revisions import FORMER, Revision
+from rocmon.store.tables.windows import StoredWindow
 from rocmon.windows import iso
 
 _STATUS = {
@@ -50,8 +48,8 @@ def layout(view: View) -> Content:
         widgets.row(
             widgets.card(
                 title,
-                chart("trend", title, trend_figure(trend, trend.points[place])),
-                slider("Window", "window", [(point.key, point.label) for point in trend.points], place),
+                Chart("trend", title, trend_figure(trend, trend.points[place])),
+                Slider("Window", "window", [(point.key, point.label) for point in trend.points], place),
                 *_alerts(scope, window, metric),
                 about=words.explanation(metric),
                 aside=metric_select(scope.metrics, metric),
@@ -60,7 +58,7 @@ def layout(view: View) -> Content:
             kind="wide-narrow",
         ),
         widgets.card(
-            "Windows", _windows(view, metric, trend.outlook), about="Newest first. The download has every metric."
+            "Windows", _windows(view, metric, trend.estimated), about="Newest first. The download has every metric."
         ),
     ]
 
@@ -69,10 +67,9 @@ def _is_settled(window: StoredWindow) -> bool:
     return window.status == "final" and bool(window.numbers["n_labelled"])
 
 
-def _alerts(scope: Scope, window: StoredWindow, metric: str) -> Iterator[Component]:
+def _alerts(scope: Scope, window: StoredWindow, metric: str) -> Iterator[Spec]:
     for alert in scope.alerts:
-        touches = alert.began_at < window.end and window.start < (alert.ended_at or 0)
-        if alert.metric in (metric, None) and (alert.state == "firing" or touches):
+        if alert.metric in (metric, None) and (alert.state == "firing" or alert.touches(window)):
             yield widgets.notice(alert.message, "bad")
 
 
@@ -80,29 +77,29 @@ def _is_blind(view: View) -> bool:
     return view.choices.get("estimates") == "all"
 
 
-def _estimates(view: View, window: StoredWindow, trend: Trend) -> Component | None:
-    metric, outlook, is_blind = trend.metric, trend.outlook, _is_blind(view)
-    if not outlook.is_estimated:
+def _estimates(view: View, window: StoredWindow, trend: Trend) -> Spec:
+    metric, estimated, is_blind = trend.metric, trend.estimated, _is_blind(view)
+    if not estimated.is_estimated:
         return None
     # The chosen window's, or else the newest.
-    shown = (each for each in (window, *reversed(trend.windows)) if each.start in outlook.estimates)
+    shown = (each for each in (window, *reversed(trend.windows)) if each.start in estimated.estimates)
     latest = None
     if each := next(shown, None):
-        cell = widgets.value_cell(metric, outlook.estimates[each.start])
+        cell = widgets.value_cell(metric, estimated.estimates[each.start])
         latest = widgets.notice(f"{view.scope.label(each)}: estimated at {cell.text} ({cell.note}).", "warn")
     toggle = view.here(estimates=None if is_blind else "all")
     return widgets.card(
         "Estimates",
         latest,
-        widgets.footnote(str(outlook.record or "No past estimate of this model can be checked against labels yet.")),
-        widgets.footnote(CAVEAT),
+        widgets.footnote(str(estimated.record or "No past estimate of this model can be checked against labels yet.")),
+        widgets.footnote(ESTIMATE_CAVEAT),
         about="Dashed, as if without labels." if is_blind else "Dashed, until labels arrive.",
-        aside=html.A(f"{'Hide' if is_blind else 'Show'} past ones", href=toggle),
+        aside=widgets.link(f"{'Hide' if is_blind else 'Show'} past ones", toggle),
         kind="close-up",
     )
 
 
-def _headlines(view: View, window: StoredWindow, chosen: str) -> Component:
+def _headlines(view: View, window: StoredWindow, chosen: str) -> Spec:
     scope, cells = view.scope, {}
     for metric in (name for name in words.HEADLINES if name in scope.metrics):
         cell, baseline = widgets.metric_cell(scope, metric, window.numbers, window.status), scope.baselines.get(metric)
@@ -110,38 +107,38 @@ def _headlines(view: View, window: StoredWindow, chosen: str) -> Component:
         line = widgets.spark(scope.windows[-_SPARK_WINDOWS:], metric, baseline, scope.alerts)
         tone = tile.tone + " chosen" * (metric == chosen)
         cells[METRICS[metric].title] = replace(tile, tone=tone, href=view.here(metric=metric), spark=line)
-    return widgets.tiles("window", cells)
+    return Tiles("window", cells)
 
 
-def _close_up(view: View, window: StoredWindow, metric: str) -> Component:
+def _close_up(view: View, window: StoredWindow, metric: str) -> Spec:
     scope, numbers = view.scope, window.numbers
     about = _STATUS[window.status] + _HELD * window.held
     if scope.steps:
-        changed = window.threshold is None
-        about += " The threshold changed within it." if changed else f" Threshold {words.cutoff(window.threshold)}."
+        changed = window.numbers["threshold"] is None
+        about += " The threshold changed within it." if changed else f" Threshold {words.cutoff(numbers['threshold'])}."
     lacking = "There is no confusion matrix until the model has a threshold."
     return widgets.card(
         scope.label(window),
         widgets.notice(f"{METRICS[metric].title}: {scope.why_undefined(metric, numbers, window.status)}")
         if numbers[metric] is None
         else None,
-        widgets.notice(lacking, link=("Choose one", view.link("threshold")))
+        widgets.notice(lacking, action=("Choose one", view.link("threshold")))
         if numbers["tp"] is None
-        else widgets.matrix(view, numbers),
-        widgets.row_counts(view, numbers),
-        _revisions(view, window) if scope.segment == WHOLE else None,
+        else widgets.matrix(numbers),
+        widgets.row_counts(numbers),
+        _revisions(view, window) if scope.key.is_whole else None,
         about=about,
-        aside=html.A("ROC curve", href=view.link("roc", window=iso(window.start)))
+        aside=widgets.link("ROC curve", view.link("roc", window=iso(window.start)))
         if numbers["auc"] is not None
         else None,
         kind="close-up",
     )
 
 
-def _revisions(view: View, window: StoredWindow) -> Component:
+def _revisions(view: View, window: StoredWindow) -> Spec:
     columns, empty = revision_columns(view.scope), "This window has not been revised."
-    found = view.scope.shelf.revisions(view.scope.grain, window.start, window.end)
-    return TableView(view, Table("revisions", "Revisions", columns, found, empty, 3, sortable=False))
+    found = view.scope.store.revisions.within(view.scope.range(window))
+    return Table("revisions", "Revisions", columns, found, empty, 3, sortable=False)
 
 
 def revision_columns(scope: Scope) -> list[Column[Revision]]:
@@ -166,7 +163,7 @@ def revised_cell(numbers: Numbers) -> Cell:
     return Cell(f"{words.count(numbers['n_labelled'])} labelled", note, tip=cells)
 
 
-def _windows(view: View, chosen: str, outlook: EstimateView) -> Component:
+def _windows(view: View, chosen: str, estimated: EstimateView) -> Spec:
     scope = view.scope
 
     def name(window: StoredWindow) -> Cell:
@@ -185,28 +182,28 @@ def _windows(view: View, chosen: str, outlook: EstimateView) -> Component:
     columns = [
         moment_column("window_start", "Window", attrgetter("start"), name),
         Column("status", "Status", attrgetter("status"), status),
-        *(Column(name, None, attrgetter(name)) for name in ("held", "threshold")),
-        *map(count, (*COUNTS, *CELLS)),
+        Column("held", None, attrgetter("held")),
+        *map(count, ("threshold", *COUNTS, *CELLS)),
     ]
     shown = (*words.HEADLINES, chosen)
     for metric in dict.fromkeys(name for name in (*shown, *METRICS) if name in scope.metrics):
         columns += widgets.metric_columns(
             metric, attrgetter("numbers"), partial(cell, metric) if metric in shown else None
         )
-    columns += _outlook_columns(chosen, outlook)
-    return TableView(view, Table("windows", "Windows", columns, scope.windows[::-1], page_size=10))
+    columns += _estimate_columns(chosen, estimated)
+    return Table("windows", "Windows", columns, scope.windows[::-1], page_size=10)
 
 
-def _outlook_columns(metric: str, outlook: EstimateView) -> Iterator[Column[StoredWindow]]:
+def _estimate_columns(metric: str, estimated: EstimateView) -> Iterator[Column[StoredWindow]]:
     def estimate(window: StoredWindow) -> Numbers:
-        return outlook.estimates.get(window.start, {metric: None})
+        return estimated.estimates.get(window.start, Numbers({metric: None}))
 
     def shift(window: StoredWindow) -> float | None:
-        return outlook.psi.get(window.start)
+        return estimated.psi.get(window.start)
 
-    if outlook.estimates:
+    if estimated.estimates:
         value, *band = widgets.metric_columns(metric, estimate, lambda each: widgets.value_cell(metric, estimate(each)))
-        for column in replace(value, title="Estimate", tip=CAVEAT), *band:
+        for column in replace(value, title="Estimate", tip=ESTIMATE_CAVEAT), *band:
             yield replace(column, name=f"estimated_{column.name}")
-    if outlook.psi:
-        yield Column("psi", "PSI", shift, lambda window: Cell(words.number("psi", shift(window))), True, _PSI)
+    if estimated.psi:
+        yield Column("psi", "PSI", shift, lambda window: Cell(words.decimal(shift(window))), True, _PSI)

@@ -1,1 +1,1 @@
-"""Single HTML files that need no server. They are laid out with the dashboard's own widgets and figures."""
+"""Single HTML files that need no server. They are made of the same specs as the pages."""

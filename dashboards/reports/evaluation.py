@@ -4,12 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from rocmon.dashboards import words
-from rocmon.dashboards.data.samples import Sample
-from rocmon.dashboards.reports.markup import document
+from rocmon.dashboards.reports.document import document
 from rocmon.dashboards.ui import sheets, widgets
-from rocmon.dashboards.ui.tables import Cell, Column, Table, TableView
-from rocmon.dashboards.view import Address
+from rocmon.dashboards.ui.tables import Cell, Column, Table
 from rocmon.metrics.differences import Difference, p_value
+from rocmon.metrics.sample import Sample
 
 Pair = tuple[str, str]
 
@@ -17,10 +16,9 @@ Pair = tuple[str, str]
 def evaluation_document(
     file: str, label: str, samples: Mapping[str, Sample], tests: Mapping[Pair, Difference], warnings: Sequence[str]
 ) -> str:
-    nowhere = Address("", "", {})
     paired = widgets.card(
         "DeLong's paired test",
-        TableView(nowhere, Table("tests", "Paired tests", _test_columns(tests), list(tests))),
+        Table("tests", "Paired tests", _test_columns(tests), list(tests)),
         about="On the labelled rows that have both scores, taken as independent. "
         "The p-values are two-sided, and not adjusted for the number of pairs.",
     )
@@ -29,7 +27,7 @@ def evaluation_document(
         *(widgets.notice(warning, "warn") for warning in warnings),
         sheets.overlay(samples),
         paired if tests else None,
-        widgets.card("Metrics", sheets.side_by_side(nowhere, samples), about="With 95% intervals."),
+        widgets.card("Metrics", sheets.side_by_side(samples), about="With 95% intervals."),
     ]
     return document(f"{file} · rocmon evaluation", content)
 

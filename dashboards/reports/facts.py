@@ -10,9 +10,9 @@ from rocmon.windows import day_of
 
 
 def facts_of(scope: Scope) -> Iterator[tuple[str, str]]:
-    settings, policy = scope.settings, scope.history.policy
+    settings, policy = scope.settings, scope.policy
     rows = f"the table {settings.table}" if settings.table else settings.query or "a file"
-    yield "Monitor", f"{scope.monitor}, which reads {rows}"
+    yield "Monitor", f"{scope.key.monitor}, which reads {rows}"
     yield "Time", f"The column {settings.time}, on the calendar of {settings.timezone}"
     classes = [", ".join(map(str, values)) for values in (settings.positive, settings.negative)]
     meanings = (
@@ -20,11 +20,11 @@ def facts_of(scope: Scope) -> Iterator[tuple[str, str]]:
     )
     yield "Outcome", f"The column {settings.label}: {meanings}"
     if settings.score:
-        column = scope.model if len(settings.score) > 1 else settings.score[0]
+        column = scope.key.model if len(settings.score) > 1 else settings.score[0]
         binned = (
             f", binned to {words.counted(digits, 'decimal')}" if (digits := settings.score_digits) is not None else ""
         )
-        yield "Score", f"The column {column}{', a probability' * scope.history.probabilities}{binned}"
+        yield "Score", f"The column {column}{', a probability' * scope.has_probabilities}{binned}"
     yield "Decision", _decision(scope)
     missing = "then counts as negative" if policy.assumes_negative else "is left out of the metrics"
     sooner = ", or once all its labels are in" * (settings.label_delay is None)
@@ -34,10 +34,13 @@ def facts_of(scope: Scope) -> Iterator[tuple[str, str]]:
     )
     if settings.id:
         yield "Copies", f"Each value of {settings.id} counts once in {'an hour' if settings.hourly else 'a day'}"
-    watched = ", ".join(METRICS[standing.metric].title for standing in scope.standings)
-    yield "Watched", f"{watched}, by {scope.standings[0].grain}" if watched else "No metric raises alerts"
+    watched = ", ".join(METRICS[health.metric].title for health in scope.healths)
+    yield "Watched", f"{watched}, by {scope.healths[0].grain}" if watched else "No metric raises alerts"
     if baseline := scope.baseline():
-        yield "Baseline", words.days(baseline.days) + f", of {baseline.model}" * (baseline.model != scope.model)
+        yield (
+            "Baseline",
+            words.days(baseline.days) + f", of {baseline.key.model}" * (baseline.key.model != scope.key.model),
+        )
 
 
 def _decision(scope: Scope) -> str:

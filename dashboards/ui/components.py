@@ -1,23 +1,19 @@
-"""The dashboard's own Dash components. Their other halves are in assets/, as plain scripts.
+"""Specs as Dash components. The dashboard's own components have their other halves in assets/, as plain scripts.
 
 Dash tracks every component and walks every property, which takes seconds for a table or for a figure of thousands
 of points. So each of these is one component, and takes its bulk as one JSON text.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from importlib import resources
 from typing import Any
 
-import orjson
+from dash import html
 from dash.development.base_component import Component
 
-from rocmon.dashboards.figures.style import ON_DARK, Figure
-
-PLOTLY = resources.files("plotly") / "package_data" / "plotly.min.js"
-
-Changes = Mapping[str, str | None]
-"""What to set in the address. None removes a choice."""
+from rocmon.dashboards.figures.style import ON_DARK
+from rocmon.dashboards.ui import specs
+from rocmon.dashboards.ui.specs import Content, Spec, as_json
+from rocmon.dashboards.ui.tables import Table
+from rocmon.dashboards.view import Address
 
 
 class Own(Component):
@@ -32,37 +28,30 @@ class Own(Component):
         super().__init__(**properties)  # type: ignore[no-untyped-call]
 
 
-@dataclass(frozen=True)
-class Option:
-    label: str
-    changes: Changes
-    chosen: bool = False
-    group: str = ""
+def components(content: Content, address: Address) -> list[Component | str | None]:
+    return [_component(spec, address) for spec in content]
 
 
-def as_json(value: Any) -> str:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY, default=lambda array: array.tolist()).decode()
-
-
-def router(prefix: str) -> Own:
-    """Turns each change of the address into a `request`, and is told by `answer` when that has been drawn."""
-    return Own("Router", id="router", prefix=prefix, request=None, answer=None)
-
-
-def chart(name: str, description: str, figure: Figure) -> Own:
-    height = figure["layout"]["height"]
-    return Own("Chart", id=f"chart-{name}", label=description, figure=as_json(figure), height=height, onDark=ON_DARK)
-
-
-def select(label: str, options: Sequence[Option]) -> Own:
-    return Own("Select", label=label, options=as_json(options))
-
-
-def field(label: str, name: str, value: str, kind: str, clears: Sequence[str] = (), **attributes: Any) -> Own:
-    """An input of some HTML type for one choice in the address."""
-    return Own("Field", label=label, name=name, value=value, kind=kind, clears=clears, attributes=attributes)
-
-
-def slider(label: str, name: str, stops: Sequence[tuple[str | None, str]], place: int) -> Own:
-    """Each stop is a value for the address and the words for it."""
-    return Own("Slider", id=f"slider-{name}", label=label, name=name, stops=as_json(stops), place=place)
+def _component(spec: Spec, address: Address) -> Component | str | None:
+    match spec:
+        case specs.Block(tag, children, kind, attributes):
+            element: Component = getattr(html, tag.title())(
+                components(children, address), className=kind or None, **attributes
+            )
+            return element
+        case specs.Chart(name, description, figure):
+            height = figure["layout"]["height"]
+            return Own(
+                "Chart", id=f"chart-{name}", label=description, figure=as_json(figure), height=height, onDark=ON_DARK
+            )
+        case Table():
+            return Own("Table", id=f"table-{spec.name}", content=as_json(spec.page(address)))
+        case specs.Tiles(name, cells):
+            return Own("Tiles", id=f"tiles-{name}", tiles=as_json(list(cells.items())))
+        case specs.Select(label, options):
+            return Own("Select", label=label, options=as_json(options))
+        case specs.Slider(label, name, stops, place):
+            return Own("Slider", id=f"slider-{name}", label=label, name=name, stops=as_json(stops), place=place)
+        case specs.Field() | specs.Snippet():
+            return Own(type(spec).__name__, **vars(spec))
+    return spec

@@ -3,17 +3,13 @@
 from collections.abc import Callable, Sequence, Sized
 from functools import partial, wraps
 
-from dash.development.base_component import Component
-
 from rocmon.dashboards.data.overview import health_of
 from rocmon.dashboards.data.scope import MOST_WINDOWS
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.components import Option, field, select
+from rocmon.dashboards.ui.specs import Content, Field, Option, Select, Spec
 from rocmon.dashboards.view import NothingToShowError, View
 from rocmon.metrics.catalog import METRICS
-from rocmon.store.schema import WHOLE
 
-Content = list[Component | None]
 Layout = Callable[[View], Content]
 
 
@@ -24,8 +20,8 @@ def about_a_model(question: str, *, by_value: bool = True) -> Callable[[Layout],
         @wraps(layout)
         def framed(view: View) -> Content:
             scope = view.scope
-            health = widgets.badge(widgets.HEALTH[health_of(scope.standings, scope.whole.alerts)])
-            heading = widgets.title(scope.model, f"{question} Times are in {scope.settings.timezone}.", health)
+            health = widgets.badge(widgets.HEALTH[health_of(scope.healths, scope.whole.alerts)])
+            heading = widgets.title(scope.key.model, f"{question} Times are in {scope.settings.timezone}.", health)
             choices = [_models(view), _grains(view), *_dates(view), _values(view) if by_value else None]
             try:
                 if not (windows := (scope if by_value else scope.whole).windows):
@@ -42,7 +38,7 @@ def about_a_model(question: str, *, by_value: bool = True) -> Callable[[Layout],
     return decorate
 
 
-def too_many_windows(windows: Sized) -> Component | None:
+def too_many_windows(windows: Sized) -> Spec:
     text = f"Charts show the newest {MOST_WINDOWS:,} windows. For others, choose dates or a coarser grain."
     return widgets.notice(text) if len(windows) == MOST_WINDOWS else None
 
@@ -53,8 +49,8 @@ def chosen_metric(view: View, metrics: Sequence[str]) -> str:
     )
 
 
-def metric_select(metrics: Sequence[str], chosen: str) -> Component:
-    return select("Metric", [Option(METRICS[name].title, {"metric": name}, name == chosen) for name in metrics])
+def metric_select(metrics: Sequence[str], chosen: str) -> Spec:
+    return Select("Metric", [Option(METRICS[name].title, {"metric": name}, name == chosen) for name in metrics])
 
 
 def need_scores(view: View) -> None:
@@ -63,33 +59,30 @@ def need_scores(view: View) -> None:
         raise NothingToShowError("This monitor logs only decisions", advice, ("See its trends", view.link("trends")))
 
 
-def _models(view: View) -> Component:
-    scope, monitors, options = view.scope, view.snapshot.monitors, []
-    for name, monitor in monitors.items():
-        stale = ("cutoff",) if name == scope.monitor else ("cutoff", "segment", "value")
-        for model in monitor.models:
-            changes = dict.fromkeys(stale) | {"monitor": name, "model": model}
-            options.append(
-                Option(model, changes, (name, model) == (scope.monitor, scope.model), name * (len(monitors) > 1))
-            )
-    return select("Model", options)
+def _models(view: View) -> Spec:
+    own, options = view.scope.key.whole, []
+    for key in view.snapshot.models:
+        outdated = ("cutoff",) if key.monitor == own.monitor else ("cutoff", "segment", "value")
+        changes = dict.fromkeys(outdated) | {"monitor": key.monitor, "model": key.model}
+        options.append(Option(key.model, changes, key == own, key.monitor * (len(view.snapshot.monitors) > 1)))
+    return Select("Model", options)
 
 
-def _grains(view: View) -> Component:
+def _grains(view: View) -> Spec:
     grains = view.scope.settings.grains
-    return select("Grain", [Option(grain.title(), {"grain": grain}, grain == view.scope.grain) for grain in grains])
+    return Select("Grain", [Option(grain.title(), {"grain": grain}, grain == view.scope.grain) for grain in grains])
 
 
-def _dates(view: View) -> list[Component]:
-    return [field(name.title(), name, view.choices.get(name, ""), "date") for name in ("from", "to")]
+def _dates(view: View) -> list[Spec]:
+    return [Field(name.title(), name, view.choices.get(name, ""), "date") for name in ("from", "to")]
 
 
-def _values(view: View) -> Component | None:
+def _values(view: View) -> Spec:
     scope = view.scope
-    options = [Option("All rows", {"segment": None, "value": None}, scope.segment == WHOLE)]
+    options = [Option("All rows", {"segment": None, "value": None}, scope.key.is_whole)]
     for segment in scope.settings.segments:
-        read = partial(scope.shelf.segment_values, scope.settings.grains[-1], segment)
-        for value in view.snapshot.cached(scope.monitor, ("values", scope.model, segment), read):
-            chosen = (segment, value) == (scope.segment, scope.value)
+        read = partial(scope.store.windows.segment_values, scope.key.model, scope.settings.grains[-1], segment)
+        for value in view.snapshot.cached((scope.edition, "values", scope.key.model, segment), read):
+            chosen = (segment, value) == (scope.key.segment, scope.key.value)
             options.append(Option(f"{segment}: {value}", {"segment": segment, "value": value}, chosen, segment))
-    return select("Segment", options) if len(options) > 1 else None
+    return Select("Segment", options) if len(options) > 1 else None

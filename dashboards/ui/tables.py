@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from rocmon.dashboards import words
-from rocmon.dashboards.ui.components import Own, as_json
 from rocmon.dashboards.view import Address
 from rocmon.links import page_link
-from rocmon.windows import iso
+from rocmon.windows import Moment, iso
 
 Row = TypeVar("Row")
 
@@ -49,7 +48,7 @@ class Column(Generic[Row]):
     order: Callable[[Row], Any] | None = None
     """What to sort by, if not the value."""
 
-    def shown(self, row: Row) -> Cell:
+    def cell_of(self, row: Row) -> Cell:
         if self.cell:
             return self.cell(row)
         value = self.value(row)
@@ -68,6 +67,10 @@ class Table(Generic[Row]):
     searched: Callable[[Row], str] | None = field(default=None, repr=False)
     """The text of a row that a search looks in."""
 
+    @property
+    def shown(self) -> list[Column[Row]]:
+        return [column for column in self.columns if column.title is not None]
+
     def arranged(self, address: Address) -> Sequence[Row]:
         rows, sort = self.rows, address.choices.get(f"{self.name}.sort", "")
         if (text := self.searched) and (wanted := address.choices.get("search", "").casefold().split()):
@@ -82,13 +85,10 @@ class Table(Generic[Row]):
     def values(self, address: Address) -> Iterator[list[Any]]:
         return ([column.value(row) for column in self.columns] for row in self.arranged(address))
 
-
-class TableView(Own):
-    """One page of a table. It keeps its table, so that a download can find it in a page's layout."""
-
-    def __init__(self, address: Address, table: Table[Any]) -> None:
-        rows, columns = table.arranged(address), [column for column in table.columns if column.title is not None]
-        sort_key, page_key, size = f"{table.name}.sort", f"{table.name}.page", table.page_size
+    def page(self, address: Address) -> dict[str, object]:
+        """The rows that an address asks for, and the links that sort, turn and download them."""
+        rows, columns = self.arranged(address), self.shown
+        sort_key, page_key, size = f"{self.name}.sort", f"{self.name}.page", self.page_size
         sort, pages = address.choices.get(sort_key), max(-(-len(rows) // size), 1)
         page = min(int(address.number(page_key, 1) or 1), pages)
         shown = rows[(page - 1) * size : page * size]
@@ -96,37 +96,28 @@ class TableView(Own):
         def heading(column: Column[Any]) -> dict[str, Any]:
             order = {column.name: "ascending", f"-{column.name}": "descending"}.get(sort or "")
             after = {None: column.name, "ascending": f"-{column.name}"}.get(order)
-            href = address.here(**{sort_key: after, page_key: None}) if table.sortable else None
+            href = address.here(**{sort_key: after, page_key: None}) if self.sortable else None
             return {"text": column.title, "tip": column.tip, "numeric": column.numeric, "order": order, "href": href}
 
         def turn(to: int) -> str | None:
             return address.here(**{page_key: str(to)}) if 1 <= to <= pages else None
 
-        content = {
-            "title": table.title,
+        return {
+            "title": self.title,
             "headings": list(map(heading, columns)),
-            "rows": [[column.shown(row) for column in columns] for row in shown],
-            "empty": "Nothing matches the search. Try fewer words." if table.rows else table.empty,
+            "rows": [[column.cell_of(row) for column in columns] for row in shown],
+            "empty": "Nothing matches the search. Try fewer words." if self.rows else self.empty,
             "extent": f"{(page - 1) * size + 1:,} to {min(page * size, len(rows)):,} of {len(rows):,}" * (pages > 1),
             "previous": turn(page - 1),
             "next": turn(page + 1),
             "csv": page_link(
-                address.prefix, "table.csv", **{**address.choices, "of": address.page, "table": table.name}
+                address.prefix, "table.csv", **{**address.choices, "of": address.page, "table": self.name}
             ),
         }
-        super().__init__("Table", id=f"table-{table.name}", content=as_json(content))
-        self.table = table
-
-
-def find_table(layout: Any, name: str) -> Table[Any] | None:
-    if isinstance(layout, TableView):
-        return layout.table if layout.table.name == name else None
-    parts = layout if isinstance(layout, list) else getattr(layout, "children", None)
-    return next(filter(None, (find_table(part, name) for part in parts)), None) if isinstance(parts, list) else None
 
 
 def moment_column(
-    name: str, title: str, seconds: Callable[[Row], int | None], cell: Callable[[Row], Cell]
+    name: str, title: str, seconds: Callable[[Row], Moment | None], cell: Callable[[Row], Cell]
 ) -> Column[Row]:
     """A time, which downloads in UTC."""
     return Column(name, title, lambda row: None if (at := seconds(row)) is None else iso(at), cell)

@@ -1,21 +1,17 @@
 """The pieces that pages are put together from."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
-
-from dash import html
-from dash.development.base_component import Component
 
 from rocmon.alerts.alert import Alert
 from rocmon.dashboards import words
 from rocmon.dashboards.data.scope import Scope
-from rocmon.dashboards.ui.components import Own, as_json
-from rocmon.dashboards.ui.tables import Cell, Column, Row, Spark, Table, TableView
+from rocmon.dashboards.ui.specs import Block, Field, Spec, block
+from rocmon.dashboards.ui.tables import Cell, Column, Row, Spark, Table
 from rocmon.dashboards.view import Address, NothingToShowError
 from rocmon.metrics.catalog import METRICS, REJECTIONS
-from rocmon.store.browsing import Numbers, StoredWindow
+from rocmon.metrics.numbers import Numbers
+from rocmon.store.tables.windows import StoredWindow
 
 HEALTH = {
     "degraded": Cell("Degraded", tone="badge bad", tip="A watched metric is clearly below its baseline."),
@@ -29,82 +25,89 @@ HEALTH = {
 _NOTICEABLE = 0.02
 
 
-def card(title: str, *content: Any, about: str = "", aside: Any = None, kind: str = "") -> Component:
-    heading = html.Div([html.H2(title), html.P(about) if about else None])
-    return html.Section([html.Header([heading, aside]), *content], className=f"card {kind}")
+def card(title: str, *content: Spec, about: str = "", aside: Spec = None, kind: str = "") -> Block:
+    heading = row(block("h2", title), block("p", about) if about else None)
+    return block("section", block("header", heading, aside), *content, kind=f"card {kind}")
 
 
-def row(*content: Any, kind: str) -> Component:
-    return html.Div(list(content), className=kind)
+def row(*content: Spec, kind: str = "") -> Block:
+    return block("div", *content, kind=kind)
 
 
-def title(text: str, about: str, *beside: Any) -> Component:
-    return html.Div([html.H1(text), *beside, html.P(about)], className="title")
+def title(text: str, about: str, *beside: Spec) -> Block:
+    return row(block("h1", text), *beside, block("p", about), kind="title")
 
 
-def badge(cell: Cell) -> Component:
-    tip: dict[str, Any] = {"data-tip": cell.tip}
-    return html.Span(cell.text, className=cell.tone, tabIndex=0, **tip)
+def link(text: str, href: str, kind: str = "") -> Block:
+    return block("a", text, kind=kind, href=href)
 
 
-def notice(text: str, tone: str = "", link: tuple[str, str] | None = None) -> Component:
-    return html.P([text, " ", html.A(link[0], href=link[1])] if link else text, className=f"notice {tone}")
+def badge(cell: Cell) -> Block:
+    return Block("span", [cell.text], cell.tone, {"tabIndex": "0", "data-tip": cell.tip})
 
 
-def footnote(*parts: Any) -> Component:
-    return html.P(list(parts), className="footnote")
+def notice(text: str, tone: str = "", action: tuple[str, str] | None = None) -> Block:
+    return block("p", text + " " * bool(action), link(*action) if action else None, kind=f"notice {tone}")
 
 
-def nothing(reason: NothingToShowError) -> Component:
+def footnote(text: str) -> Block:
+    return block("p", text, kind="footnote")
+
+
+def nothing(reason: NothingToShowError) -> Block:
     # Messages mark commands with backticks.
-    advice = [html.Code(part) if place % 2 else part for place, part in enumerate(reason.advice.split("`"))]
-    action = reason.action and html.A(reason.action[0], href=reason.action[1], className="button")
-    return html.Section([html.H2(reason.title), html.P(advice), action], className="card nothing", role="status")
+    advice = (block("code", part) if place % 2 else part for place, part in enumerate(reason.advice.split("`")))
+    action = link(*reason.action, "button") if reason.action else None
+    return block("section", block("h2", reason.title), block("p", *advice), action, kind="card nothing", role="status")
 
 
-def tiles(name: str, cells: Mapping[str, Cell]) -> Component:
-    """Headline numbers, by their titles."""
-    return Own("Tiles", id=f"tiles-{name}", tiles=as_json(list(cells.items())))
+def search(address: Address, hint: str, *tables: str) -> Field:
+    pages = [f"{name}.page" for name in tables]
+    return Field("Search", "search", address.choices.get("search", ""), "search", pages, {"placeholder": hint})
 
 
-def metric_cell(scope: Scope, metric: str, numbers: Numbers, status: str = "final", rough: bool = False) -> Cell:
+def number_field(label: str, name: str, value: str, **limits: float) -> Field:
+    return Field(label, name, value, "number", attributes={"step": "any", **limits})
+
+
+def metric_cell(scope: Scope, metric: str, numbers: Numbers, status: str = "final", approximate: bool = False) -> Cell:
     """A value above its interval, or why there is none."""
     if numbers[metric] is None:
         return Cell(words.NONE, "undefined", "faint", tip=scope.why_undefined(metric, numbers, status))
-    return value_cell(metric, numbers, rough)
+    return value_cell(metric, numbers, approximate)
 
 
-def value_cell(metric: str, numbers: Numbers, rough: bool = False) -> Cell:
-    mark = "≈ " * (rough and numbers[metric] is not None)
+def value_cell(metric: str, numbers: Numbers, approximate: bool = False) -> Cell:
+    mark = "≈ " * (approximate and numbers[metric] is not None)
     return Cell(mark + words.number(metric, numbers[metric]), words.interval(metric, numbers))
 
 
 def metric_tile(cell: Cell, metric: str, numbers: Numbers, reference: float | None, against: str) -> Cell:
     """A metric's cell as a tile that explains itself, and says how far it is from a reference."""
-    if numbers[metric] is None:
+    if (value := numbers[metric]) is None:
         return Cell(cell.text, cell.tip, cell.tone, tip=words.explanation(metric))
     tip = f"{words.explanation(metric)} 95% interval: {cell.note}."
     if reference is None:
         return replace(cell, tip=tip)
-    note = f"{words.change(metric, numbers[metric] - reference)} {against}"
+    note = f"{words.change(metric, value - reference)} {against}"
     return Cell(cell.text, note, change_tone(metric, numbers, reference), tip=tip)
 
 
 def change_tone(metric: str, numbers: Numbers, reference: float) -> str:
     """A change has a colour only if it is of some size, and more than chance explains."""
-    if abs(numbers[metric] - reference) < _NOTICEABLE:
+    if abs(numbers.defined(metric) - reference) < _NOTICEABLE or not (interval := numbers.interval(metric)):
         return ""
-    return "worse" if numbers[f"{metric}_high"] < reference else "better" * (numbers[f"{metric}_low"] > reference)
+    return "worse" if interval[1] < reference else "better" * (interval[0] > reference)
 
 
 def spark(windows: Sequence[StoredWindow], metric: str, baseline: float | None, alerts: Sequence[Alert]) -> Spark:
-    episodes = [(a.began_at, a.ended_at or math.inf) for a in alerts if a.metric == metric]
+    episodes = [alert for alert in alerts if alert.metric == metric]
     values: list[float | None] = []
     alerting: list[bool] = []
     for before, window in zip([*windows[:1], *windows], windows, strict=False):
         value, gap = window.numbers[metric] if window.status == "final" else None, before.end < window.start
         values += [None] * gap + [value and round(value, 3)]
-        alerting += [False] * gap + [any(start < window.end and window.start < end for start, end in episodes)]
+        alerting += [False] * gap + [any(alert.touches(window) for alert in episodes)]
     return Spark(values, baseline, alerting)
 
 
@@ -115,34 +118,36 @@ def metric_columns(
 
     def column(name: str) -> Column[Row]:
         heading = METRICS[metric].title if cell and name == metric else None
-        return Column(name, heading, lambda row: numbers(row).get(name), cell, True, words.explanation(metric))
+        return Column(name, heading, lambda row: numbers(row).values.get(name), cell, True, words.explanation(metric))
 
     return list(map(column, METRICS[metric].columns))
 
 
-def row_counts(address: Address, numbers: Numbers) -> Component:
+def row_counts(numbers: Numbers) -> Spec:
     """What became of the rows."""
     names = {"n": "Predictions", "n_labelled": "Labelled", "n_unlabelled": "Unlabelled"}
     rejected = {name: f"Rejected: {reason}" for name, reason in REJECTIONS.items() if numbers[name]}
     names |= rejected or {"n_rejected": "Rejected"}
     columns: list[Column[str]] = [
         Column("rows", "Rows", names.get),
-        Column("count", "Count", lambda name: round(numbers[name]), numeric=True),
+        Column("count", "Count", lambda name: numbers[name], numeric=True),
     ]
-    return TableView(address, Table("rows", "Rows", columns, list(names), sortable=False))
+    return Table("rows", "Rows", columns, list(names), sortable=False)
 
 
-def matrix(address: Address, numbers: Numbers, rough: bool = False) -> Component:
+def matrix(numbers: Numbers, approximate: bool = False) -> Spec:
     names = {"tp": "true positives", "fn": "misses", "fp": "false alarms", "tn": "true negatives"}
 
     def column(name: str, heading: str, place: int) -> Column[tuple[str, str, str]]:
         def cell(line: tuple[str, str, str]) -> Cell:
             key = line[place]
-            return Cell("≈ " * rough + words.count(numbers[key]), names[key], "right" if key[0] == "t" else "wrong")
+            return Cell(
+                "≈ " * approximate + words.count(numbers[key]), names[key], "right" if key[0] == "t" else "wrong"
+            )
 
-        return Column(name, heading, lambda line: round(numbers[line[place]]), cell)
+        return Column(name, heading, lambda line: numbers[line[place]], cell)
 
     columns = [Column("actual", "Actually", lambda line: line[0]), column("flagged", "Flagged", 1)]
     columns.append(column("not_flagged", "Not flagged", 2))
     lines = [("Positive", "tp", "fn"), ("Negative", "fp", "tn")]
-    return TableView(address, Table("matrix", "Confusion matrix", columns, lines, sortable=False))
+    return Table("matrix", "Confusion matrix", columns, lines, sortable=False)

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from rocmon.keys import WHOLE, SeriesKey
+from rocmon.windows import Moment, Period
+
 Rule = Literal["degraded", "below_floor", "no_predictions", "no_labels", "run_failed"]
 State = Literal["firing", "resolved", "withdrawn"]
 
@@ -18,20 +21,21 @@ class Alert:
     """A row of `rocmon_alerts`. `began_at` and `ended_at` are in the time of the predictions."""
 
     id: int | None = None
+    monitor: str
     model: str | None = None
     segment: str | None = None
     segment_value: str | None = None
     grain: str | None = None
     rule: Rule
     metric: str | None = None
-    window_start: int | None = None
-    began_at: int
-    ended_at: int | None = None
-    raised_at: int
+    window_start: Moment | None = None
+    began_at: Moment
+    ended_at: Moment | None = None
+    raised_at: Moment
     value: float | None = None
     baseline: float | None = None
     state: State = "firing"
-    resolved_at: int | None = None
+    resolved_at: Moment | None = None
     message: str
     channels: tuple[str, ...] = ()
     """The channels that were told that it is firing, and not yet that it is over."""
@@ -42,11 +46,23 @@ class Alert:
     def subject(self) -> tuple[str | None, ...]:
         return self.model, self.segment, self.segment_value, self.grain, self.rule, self.metric
 
+    @property
+    def series(self) -> SeriesKey | None:
+        """None if it is about a monitor."""
+        return (
+            None
+            if self.model is None
+            else SeriesKey(self.monitor, self.model, self.segment or WHOLE, self.segment_value or WHOLE)
+        )
+
+    def touches(self, period: Period) -> bool:
+        return self.began_at < period.end and period.start < (self.ended_at or math.inf)
+
     def overlaps(self, other: "Alert") -> bool:
         return self.began_at < (other.ended_at or math.inf) and other.began_at < (self.ended_at or math.inf)
 
 
-def reconcile(stored: Iterable[Alert], found: Iterable[Alert], now: int) -> Iterator[Alert]:
+def reconcile(stored: Iterable[Alert], found: Iterable[Alert], now: Moment) -> Iterator[Alert]:
     """Every alert as it should be stored, given those on record and those that the rules find now.
 
     An episode that overlaps one on record is that one, however a correction has moved its ends.
@@ -66,13 +82,13 @@ def reconcile(stored: Iterable[Alert], found: Iterable[Alert], now: int) -> Iter
         yield from (_gone(alert, now) for alert in left)
 
 
-def _continued(former: Alert, alert: Alert, now: int) -> Alert:
+def _continued(former: Alert, alert: Alert, now: Moment) -> Alert:
     resolved_at = None if alert.state == "firing" else former.resolved_at or now
     kept = {name: getattr(former, name) for name in ("id", "raised_at", "channels", "n_channels")}
     return replace(alert, resolved_at=resolved_at, **kept)
 
 
-def _gone(alert: Alert, now: int) -> Alert:
+def _gone(alert: Alert, now: Moment) -> Alert:
     if alert.rule not in OF_WINDOWS:
         return replace(alert, state="resolved", resolved_at=now, ended_at=now)
     if alert.state == "withdrawn":

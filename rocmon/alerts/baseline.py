@@ -7,6 +7,7 @@ import numpy as np
 
 from rocmon.alerts.rates import RateSeries
 from rocmon.arrays import Floats, Ints, Mask
+from rocmon.windows import Period
 
 BASELINE_WINDOWS = 28
 MIN_TRIALS = 20
@@ -17,20 +18,8 @@ _REWEIGHTINGS = 4
 
 
 @dataclass(frozen=True)
-class Period:
-    """The windows that start in `[start, end)`, in epoch seconds."""
-
-    start: int
-    end: int
-
-    def holds(self, window_start: Ints) -> Mask:
-        """Which of these windows belong to the period."""
-        return (self.start <= window_start) & (window_start < self.end)
-
-
-@dataclass(frozen=True)
 class Baseline:
-    """A metric's healthy level and its noise.
+    """A metric's healthy level and its noise, as a share.
 
     `value` is the mean of the windows, each weighted by its precision: the pooled rate when they
     differ only by chance, and nearer their plain mean the more they really differ.
@@ -54,10 +43,14 @@ class Baseline:
         return 1 / (1 / trials + excess)
 
 
-def first_windows(rates: RateSeries) -> RateSeries:
-    """The default baseline's windows: the first 28, or as many more as hold enough trials."""
-    enough = int(np.searchsorted(np.cumsum(rates.trials), MIN_TRIALS)) + 1
-    return rates[: max(BASELINE_WINDOWS, enough)]
+def baseline_windows(window_start: Ints, trials_so_far: Floats, period: Period | None) -> Mask:
+    """Which of the windows that can be judged make the baseline, for alerts and for estimates.
+
+    They are those of the given period, or else the first 28, or as many more as hold enough trials.
+    """
+    if period:
+        return period.holds(window_start)
+    return np.arange(len(window_start)) < max(BASELINE_WINDOWS, int(trials_so_far.searchsorted(MIN_TRIALS)) + 1)
 
 
 def fit(rates: RateSeries, window_start: Ints) -> Baseline | None:

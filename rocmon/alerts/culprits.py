@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocmon.alerts.baseline import MIN_TRIALS, Period
-from rocmon.alerts.rates import Watchable, rates_of
+from rocmon.alerts.baseline import MIN_TRIALS
+from rocmon.alerts.rates import rates_of
 from rocmon.alerts.series import Series
+from rocmon.windows import Period
 
 # Enough for a few dozen segments to stay unnamed when all fell alike.
 _STANDARD_ERRORS = 2.5
@@ -16,7 +17,7 @@ _STANDARD_ERRORS = 2.5
 
 @dataclass(frozen=True)
 class Mean:
-    """A metric over the judged windows of a period. Without any, its value is NaN."""
+    """A metric over the judged windows of a period, as a share. Without any, its value is NaN."""
 
     value: float
     trials: float
@@ -61,7 +62,7 @@ def excess_falls(shifts: Mapping[str, Shift]) -> dict[str, float]:
     return found
 
 
-def mean_during(series: Series, metric: Watchable, period: Period) -> Mean:
+def mean_during(series: Series, metric: str, period: Period) -> Mean:
     rates = rates_of(series, metric)
     rates = rates[period.holds(series.window_start[rates.index])]
     trials = float(rates.trials.sum())

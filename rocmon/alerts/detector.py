@@ -9,12 +9,14 @@ from enum import StrEnum
 
 import numpy as np
 
-from rocmon.alerts.baseline import BASELINE_WINDOWS, Baseline, Period, first_windows, fit
+from rocmon.alerts.baseline import BASELINE_WINDOWS, Baseline, baseline_windows, fit
 from rocmon.alerts.cusum import Cusum, Fall, log_likelihood_ratio
 from rocmon.alerts.prevalence import ppv_fall_from_prevalence
-from rocmon.alerts.rates import RateSeries, Watchable, rates_of
+from rocmon.alerts.rates import RateSeries, rates_of
 from rocmon.alerts.series import Series
 from rocmon.arrays import Floats
+from rocmon.metrics.catalog import METRICS
+from rocmon.windows import Moment, Period
 
 DEFAULT_MIN_DROP = 0.02
 
@@ -40,10 +42,10 @@ class Health(StrEnum):
 
 @dataclass(frozen=True)
 class SeriesPlace:
-    """A window's place in its series, and its start in epoch seconds."""
+    """A window's place in its series, and its start."""
 
     index: int
-    start: int
+    start: Moment
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Episode:
     For a degraded PPV, `fall_from_prevalence` is the part of the difference that rarer positives explain.
     """
 
-    metric: Watchable
+    metric: str
     began: SeriesPlace
     raised: SeriesPlace
     resolved: SeriesPlace | None
@@ -74,7 +76,7 @@ class Judgement:
 
 def degradation(
     series: Series,
-    metric: Watchable,
+    metric: str,
     *,
     min_drop: float = DEFAULT_MIN_DROP,
     period: Period | None = None,
@@ -103,8 +105,9 @@ def degradation(
         stuck = _is_stale(series, rates) or (baseline is None and no_baseline_to_come)
         return Judgement(Health.UNJUDGEABLE if stuck else Health.LEARNING, baseline)
 
-    falls = _baseline_cusum(judged, baseline, min_drop, segments).falls()
-    episodes = tuple(_episode(series, metric, fall, baseline.value) for fall in falls)
+    worst, best = METRICS[metric].extremes
+    falls = _baseline_cusum(judged, baseline, min_drop / (best - worst), segments).falls()
+    episodes = tuple(_episode(series, metric, fall, METRICS[metric].from_share(baseline.value)) for fall in falls)
     if metric == "ppv":
         episodes = tuple(_with_prevalence(each, series, reference, baseline.period) for each in episodes)
     if episodes and episodes[-1].resolved is None:
@@ -112,10 +115,10 @@ def degradation(
     return Judgement(Health.UNJUDGEABLE if _is_stale(series, rates) else Health.HEALTHY, baseline, episodes)
 
 
-def below_floor(series: Series, metric: Watchable, floor: float, *, segments: int = 1) -> tuple[Episode, ...]:
+def below_floor(series: Series, metric: str, floor: float, *, segments: int = 1) -> tuple[Episode, ...]:
     """The episodes in which the metric was under `floor` by more than chance. It needs no baseline."""
-    rates = rates_of(series, metric)
-    level = min(max(floor, _EDGE), 1 - _EDGE)
+    rates, share = rates_of(series, metric), METRICS[metric].to_share(floor)
+    level = min(max(share, _EDGE), 1 - _EDGE)
     step = np.minimum(_tuning_sd(level, rates.trials), level * _MAX_RELATIVE_FALL)
     above = level + np.minimum(step, 1 - level) / 2
     # An episode ends on evidence of being over the floor, not on mere doubt of being under it. A model
@@ -125,22 +128,20 @@ def below_floor(series: Series, metric: Watchable, floor: float, *, segments: in
         to_raise=log_likelihood_ratio(rates, level, level - step),
         to_resolve=log_likelihood_ratio(rates, above, level - step / 2),
         limit=_limit(segments),
-        healthy=floor,
-        must_be_below=floor,
+        healthy=share,
+        must_be_below=share,
     )
     return tuple(_episode(series, metric, fall, floor) for fall in cusum.falls())
 
 
-def readiness(series: Series, metric: Watchable) -> Health:
+def readiness(series: Series, metric: str) -> Health:
     """Where a metric that has only a floor stands while it is not under it."""
     rates = rates_of(series, metric)
     return Health.UNJUDGEABLE if _is_stale(series, rates) else Health.HEALTHY if rates else Health.LEARNING
 
 
 def _baseline_windows(series: Series, rates: RateSeries, period: Period | None) -> RateSeries:
-    if period is None:
-        return first_windows(rates)
-    return rates[period.holds(series.window_start[rates.index])]
+    return rates[baseline_windows(series.window_start[rates.index], rates.trials.cumsum(), period)]
 
 
 def _own_baseline(series: Series, rates: RateSeries, period: Period | None) -> Baseline | None:
@@ -188,12 +189,14 @@ def _baseline_cusum(rates: RateSeries, baseline: Baseline, min_drop: float, segm
     )
 
 
-def _episode(series: Series, metric: Watchable, fall: Fall, baseline: float) -> Episode:
+def _episode(series: Series, metric: str, fall: Fall, baseline: float) -> Episode:
     def window(index: int) -> SeriesPlace:
-        return SeriesPlace(index, int(series.window_start[index]))
+        return SeriesPlace(index, Moment(series.window_start[index]))
 
     resolved = None if fall.resolved is None else window(fall.resolved)
-    return Episode(metric, window(fall.began), window(fall.raised), resolved, fall.value, baseline)
+    return Episode(
+        metric, window(fall.began), window(fall.raised), resolved, METRICS[metric].from_share(fall.value), baseline
+    )
 
 
 def _with_prevalence(episode: Episode, series: Series, reference: Series, period: Period) -> Episode:

@@ -1,14 +1,14 @@
 """Every watchable metric in one form: a share of some number of trials, window by window."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
 
 import numpy as np
 
 from rocmon.alerts.series import Series
-from rocmon.arrays import Floats, Ints, Mask
-
-Watchable = Literal["auc", "sensitivity", "specificity", "ppv", "npv", "accuracy"]
+from rocmon.arrays import Columns, Floats, Ints
+from rocmon.metrics.catalog import METRICS
+from rocmon.metrics.inputs import Confusion
+from rocmon.metrics.shares import trials_of
 
 # An AUC is worth 3 trials a row when scores are noise, and about 1 at the least. The prior weighs as
 # much as one ordinary window; it decides only while DeLong's variance is 0 or unknown.
@@ -18,41 +18,26 @@ _AUC_PRIOR_WEIGHT = 0.03
 
 
 @dataclass(frozen=True, eq=False)
-class RateSeries:
+class RateSeries(Columns):
     """A metric in the windows where it can be judged. `index` is their place in the series."""
 
     index: Ints
     value: Floats
     trials: Floats
 
-    def __len__(self) -> int:
-        return len(self.index)
 
-    def __getitem__(self, selection: slice | Mask) -> Self:
-        return type(self)(self.index[selection], self.value[selection], self.trials[selection])
-
-
-def rates_of(series: Series, metric: Watchable) -> RateSeries:
-    """The metric's rates, without the windows that cannot be judged or where it is undefined."""
-    if metric == "auc":
-        return _read_auc(series)
-    hits, misses = _hits_and_misses(series, metric)
-    trials = hits + misses
-    index = np.flatnonzero(series.judgeable & (trials > 0))
-    return RateSeries(index, hits[index] / trials[index], trials[index])
+def rates_of(series: Series, name: str) -> RateSeries:
+    """Without the windows that cannot be judged or where the metric is undefined."""
+    if (metric := METRICS[name]).needs != "matrix":
+        return _auc_rates(series)
+    value = metric.to_share(metric.value(Confusion(series.tp, series.fp, series.fn, series.tn)))
+    index = np.flatnonzero(series.judgeable & np.isfinite(value))
+    cells = np.array([series.tp, series.fp, series.fn, series.tn])[:, index]
+    # By its own errors a lucky window would weigh more, so those of the past are pooled.
+    return RateSeries(index, value[index], trials_of(metric, Confusion(*cells), Confusion(*cells.cumsum(axis=1))))
 
 
-def _hits_and_misses(series: Series, metric: Watchable) -> tuple[Floats, Floats]:
-    return {
-        "sensitivity": (series.tp, series.fn),
-        "specificity": (series.tn, series.fp),
-        "ppv": (series.tp, series.fp),
-        "npv": (series.tn, series.fn),
-        "accuracy": (series.tp + series.tn, series.fp + series.fn),
-    }[metric]
-
-
-def _read_auc(series: Series) -> RateSeries:
+def _auc_rates(series: Series) -> RateSeries:
     """AUC, with as many trials as give a binomial share the same variance.
 
     A window's own DeLong variance shrinks as its AUC rises, so weighing by it would favour lucky

@@ -1,12 +1,12 @@
 """The stored windows of one model, and which of them are fit to be judged."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rocmon.arrays import Floats, Ints, Mask
+from rocmon.arrays import Columns, Floats, Ints, Mask
 
 # A lasting change in labelling becomes the usual after half of this many windows.
 _USUAL_SHARE_WINDOWS = 57
@@ -15,10 +15,10 @@ _SHARE_STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class Series(Columns):
     """Columns of `rocmon_metrics` for one model (or segment value) and grain, in time order.
 
-    `window_start` is in epoch seconds. NULL is NaN, as in the matrix of a model with no threshold.
+    NULL is NaN, as in the matrix of a model with no threshold.
     """
 
     window_start: Ints
@@ -34,13 +34,10 @@ class Series:
     auc: Floats
     auc_se: Floats
 
-    def __len__(self) -> int:
-        return len(self.window_start)
-
     def between(self, start: float, end: float) -> "Series":
         """The windows that start in `[start, end)`."""
-        part = slice(*self.window_start.searchsorted([start, end]))
-        return Series(*(getattr(self, field.name)[part] for field in fields(self)))
+        first, last = self.window_start.searchsorted([start, end]).tolist()
+        return self if last - first == len(self) else self[first:last]
 
     @cached_property
     def judgeable(self) -> Mask:

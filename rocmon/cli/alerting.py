@@ -1,8 +1,7 @@
 """Commands that say whether anything is wrong."""
 
-import time
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -10,8 +9,13 @@ from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, Format, Monitors, One
 from rocmon.errors import ConfigError, RocmonError, cause, printable, redact
 
 if TYPE_CHECKING:
+    from rocmon.alerts.alert import Alert
     from rocmon.config import Config
 
+_COLUMNS = (
+    *("id", "monitor", "model", "segment", "segment_value", "grain", "rule", "metric", "window_start"),
+    *("began_at", "ended_at", "raised_at", "value", "baseline", "state", "resolved_at", "message"),
+)
 _TIMES = {"window_start", "began_at", "ended_at", "raised_at", "resolved_at"}
 
 
@@ -20,20 +24,21 @@ def status(config: ConfigPath = DEFAULT_CONFIG, monitors: Monitors = None) -> No
     from rocmon.config import load_config
     from rocmon.config.models import chosen_monitors
     from rocmon.service.status import assess
+    from rocmon.service.summary import MonitorSummary
     from rocmon.store import Store
-    from rocmon.store.overview import overview
+    from rocmon.windows import current_moment
 
     loaded = load_config(config, sources=False)
     names = chosen_monitors(loaded, monitors or ())
     with closing(Store.of(loaded)) as store, store.snapshot() as connection:
-        found = assess([overview(connection, name, loaded.monitors[name]) for name in names], int(time.time()))
+        found = assess([MonitorSummary.of(connection, name, loaded.monitors[name]) for name in names], current_moment())
     print(found)
     raise typer.Exit(int(found.level))
 
 
 def as_plugin(app: typer.Typer) -> NoReturn:
     """Run `status`. The usual codes for misuse and for a crash would be read as critical and as a warning."""
-    from rocmon.service.status import Level, Status
+    from rocmon.service.status import Level, PluginStatus
 
     try:
         raise SystemExit(app(prog_name="rocmon", standalone_mode=False))
@@ -43,7 +48,7 @@ def as_plugin(app: typer.Typer) -> NoReturn:
         text = str(error)
     except Exception as error:
         text = redact(f"unexpected {type(error).__name__}: {cause(error)}")
-    print(Status(Level.UNKNOWN, text))
+    print(PluginStatus(Level.UNKNOWN, text))
     raise SystemExit(int(Level.UNKNOWN))
 
 
@@ -60,9 +65,11 @@ def alerts(
     from rocmon.config import load_config
     from rocmon.config.models import chosen_monitors
     from rocmon.service.status import unjudged
+    from rocmon.service.summary import MonitorSummary
     from rocmon.store import Store
-    from rocmon.store.overview import ALERT_COLUMNS, overview, select_alerts
-    from rocmon.store.reading import Selection
+    from rocmon.store.monitor_store import check_names
+    from rocmon.store.tables.alerts import AlertStore
+    from rocmon.store.tables.windows import Selection
     from rocmon.windows import date_of, iso
 
     loaded = load_config(config, sources=test)
@@ -71,23 +78,29 @@ def alerts(
         _send_tests(loaded, names)
         return
     with closing(Store.of(loaded)) as store, store.snapshot() as connection:
-        rows = [row for row in select_alerts(connection, Selection(monitor, model), firing) if row["monitor"] in names]
-        overviews = [overview(connection, name, loaded.monitors[name]) for name in names]
+        check_names(connection, Selection(monitor if model else None, model))
+        wanted = {name: value for name, value in (("model", model), ("state", "firing" * firing)) if value}
+        rows = [alert for alert in AlertStore(connection).all(**wanted) if alert.monitor in names]
+        summaries = [MonitorSummary.of(connection, name, loaded.monitors[name]) for name in names]
     if form != "table":
-        cells = ([iso(cell) if cell and key in _TIMES else cell for key, cell in row.items()] for row in rows)
-        print_rows(ALERT_COLUMNS, cells, form)
+        values = ({name: getattr(alert, name) for name in _COLUMNS} for alert in rows)
+        print_rows(
+            _COLUMNS,
+            ([iso(cell) if cell and key in _TIMES else cell for key, cell in row.items()] for row in values),
+            form,
+        )
         return
 
-    def line(row: Any) -> list[Any]:
-        day_at = loaded.monitors[row["monitor"]].calendar.day_at
-        last = row["ended_at"] and str(date_of(day_at(row["ended_at"] - 1)))
-        return [row["id"], row["monitor"], row["state"], str(date_of(day_at(row["began_at"]))), last, row["message"]]
+    def line(alert: "Alert") -> list[object]:
+        day_at = loaded.monitors[alert.monitor].calendar.day_at
+        last = alert.ended_at and str(date_of(day_at(alert.ended_at - 1)))
+        return [alert.id, alert.monitor, alert.state, str(date_of(day_at(alert.began_at))), last, alert.message]
 
     if rows:
         print_table(["id", "monitor", "state", "from", "to", "message"], map(line, rows))
     else:
         print("No alert is firing." if firing else "There has been no alert.")
-    for each in overviews:
+    for each in summaries:
         notes = (
             [text for _, text in unjudged(each)] if loaded.monitors[each.monitor].alerts.enabled else ["alerts are off"]
         )

@@ -40,8 +40,9 @@ def compare(
     form: Format = "table",
 ) -> None:
     """Compare models over the same days, or one model in two periods."""
-    from rocmon import comparison
     from rocmon.cli.side_by_side import print_comparison
+    from rocmon.comparison import compare as comparing
+    from rocmon.comparison.sides import Subject, find_models
     from rocmon.config import load_config
     from rocmon.store import Store
 
@@ -51,16 +52,16 @@ def compare(
     if against_from or against_to:
         periods.append(days(against_from, against_to))
     with closing(Store.of(load_config(config, sources=False))) as store, store.snapshot() as connection:
-        found = comparison.find_models(connection, models or (), monitor)
+        found = find_models(connection, models or (), monitor)
         if len(periods) == 2 and len(found) != 1:
             raise ConfigError("Two periods are compared for one model. Name it with one --model.")
-        if len(periods) == 1 and not 2 <= len(found) <= comparison.MOST_SIDES:
+        if len(periods) == 1 and not 2 <= len(found) <= comparing.MOST_SIDES:
             raise ConfigError(
-                f"Name 2 to {comparison.MOST_SIDES} models with --model, "
+                f"Name 2 to {comparing.MOST_SIDES} models with --model, "
                 "or one and a second period with --against-from and --against-to."
             )
-        subjects = [comparison.Subject(*key, period) for key in found for period in periods]
-        result = comparison.compare(connection, subjects, metric, grain)
+        subjects = [Subject(key, period) for key in found for period in periods]
+        result = comparing.compare(connection, subjects, metric, grain)
     print_comparison(result, form)
 
 
@@ -106,13 +107,10 @@ def evaluate(
 
 
 def _as_html(result: "FileEvaluation", file: Path, label: str) -> str:
-    from rocmon.dashboards.data.samples import Sample
     from rocmon.dashboards.reports.evaluation import evaluation_document
-    from rocmon.windows import ALL_TIME
 
-    samples = {name: Sample.of(model.inputs, ALL_TIME, model.threshold) for name, model in result.models.items()}
     tests = {(test.first, test.second): test.difference for test in result.tests}
-    return evaluation_document(file.name, label, samples, tests, result.warnings)
+    return evaluation_document(file.name, label, result.models, tests, list(map(str, result.warnings)))
 
 
 def _thresholds(texts: Sequence[str], scores: Sequence[str]) -> dict[str, float]:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, Monitors, OneModel, Yes, days
-from rocmon.errors import ConfigError
+from rocmon.errors import ConfigError, RocmonError
 
 
 def recompute(
@@ -37,9 +37,9 @@ def forget(
 ) -> None:
     """Delete all that is stored of a monitor, or of one of its models."""
     from rocmon.config import load_config
-    from rocmon.store import Store
-    from rocmon.store.forgetting import forget_history
-    from rocmon.store.reading import Selection, check_names
+    from rocmon.store import MonitorStore, Store
+    from rocmon.store.monitor_store import check_names
+    from rocmon.store.tables.windows import Selection
 
     loaded = load_config(config, sources=False)
     what = f'the monitor "{monitor}"' if model is None else f'the model "{model}" of "{monitor}"'
@@ -47,7 +47,12 @@ def forget(
         with store.snapshot() as connection:
             check_names(connection, Selection(monitor, model))
         _confirm(f"This deletes all history of {what}.", yes)
-        forget_history(store, monitor, model)
+        with store.lease(monitor) as leased:
+            if leased is None:
+                raise RocmonError(
+                    f'A pass of "{monitor}" is running, so nothing was deleted. Try again when it has ended.'
+                )
+            MonitorStore(leased, monitor).forget(model)
     print(f"Forgot {what}." + (" What its source still has comes back." if monitor in loaded.monitors else ""))
 
 

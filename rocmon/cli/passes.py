@@ -30,7 +30,7 @@ def check(config: ConfigPath = DEFAULT_CONFIG, monitors: Monitors = None) -> Non
         print(f"{name}: {found.run.rows_read:,} rows would give {found.run.windows_written:,} windows.")
         if found.models:
             terminal.print_table(COLUMNS, found.models)
-        terminal.print_notes(found.run)
+        terminal.print_warnings(found.run)
         print(f"  Under `rocmon serve`, it would read about {found.rows_a_day:,} rows a day.")
         for advice in found.advice:
             print(f"  {advice}")

@@ -1,6 +1,5 @@
 """The report for a review."""
 
-import time
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -28,23 +27,23 @@ def report(
     ),
 ) -> None:
     """Write one model's performance over some dates as one HTML file, for a review."""
-    from rocmon.comparison import find_models
+    from rocmon.comparison.sides import find_models
     from rocmon.config import load_config
     from rocmon.dashboards.data.snapshot import Snapshot
     from rocmon.dashboards.reports.report import report_document
     from rocmon.dashboards.view import View
     from rocmon.store import Store
-    from rocmon.windows import date_of
+    from rocmon.windows import current_moment, date_of
 
     span = days(first, last)
     with closing(Store.of(load_config(config, sources=False))) as store, store.snapshot() as connection:
         found = find_models(connection, [model] if model else (), monitor)
         if len(found) != 1:
-            has = listing(sorted({name for _, name in found})) or "none"
+            has = listing(sorted({key.model for key in found})) or "none"
             raise ConfigError(f"A report is about one model. Name it with --model. The store has: {has}.")
-        choices = {"monitor": found[0][0], "model": found[0][1], "grain": grain or ""}
+        choices = {"monitor": found[0].monitor, "model": found[0].model, "grain": grain or ""}
         choices |= {"from": str(date_of(span.start)), "to": str(date_of(span.end - 1))}
-        view = View("", "", choices, Snapshot(connection), int(time.time()))
+        view = View("", "", choices, Snapshot(connection), current_moment())
         if grain and grain != view.scope.grain:
             raise ConfigError(f'The monitor has no grain "{grain}". It has: {listing(view.scope.settings.grains)}.')
         write_output(output, report_document(view), "HTML")

@@ -26,7 +26,8 @@ def show(
     from rocmon.cli.terminal import print_rows, print_table
     from rocmon.config import load_config
     from rocmon.store import Store
-    from rocmon.store.reading import Selection, select_metrics
+    from rocmon.store.monitor_store import select_metrics
+    from rocmon.store.tables.windows import Selection
     from rocmon.windows import datetime_of, iso
 
     loaded = load_config(config, sources=False)

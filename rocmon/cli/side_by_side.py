@@ -7,19 +7,19 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rocmon.cli.terminal import print_json, print_table
-from rocmon.comparison import CAVEAT, POOLED, Comparison
+from rocmon.comparison.compare import Comparison
+from rocmon.comparison.sides import POOLED
+from rocmon.comparison.verdict import VERDICT_CAVEAT
 from rocmon.errors import printable
-from rocmon.metrics.catalog import CELLS, METRICS
-from rocmon.metrics.values import Values
-from rocmon.store.schema import METRICS_COLUMNS
-from rocmon.windows import date_of
+from rocmon.metrics.catalog import METRICS
+from rocmon.metrics.numbers import TITLES, Numbers, side_by_side_rows
+from rocmon.store.tables.windows import METRICS_COLUMNS
+from rocmon.windows import Day, date_of
 
 if TYPE_CHECKING:
     from rocmon.evaluation.files import FileEvaluation, PairedTest
 
-_COUNTS = {"n": "Rows", "n_labelled": "Labelled", "n_rejected": "Rejected"}
-_CELLS = dict(zip(CELLS, ("True positives", "False positives", "False negatives", "True negatives"), strict=True))
-_ENDS = ("", "_low", "_high")
+_TITLES = TITLES | {"n": "Rows", "fp": "False positives", "fn": "False negatives"}
 _WIDTH = 100
 
 
@@ -29,15 +29,15 @@ def print_comparison(result: Comparison, form: str) -> None:
         return
     for verdict in result.verdicts.values():
         print(printable(verdict.headline), _wrapped(verdict.explanation, "  "), sep="\n")
-    print(f"\n{_wrapped(CAVEAT)}\n")
+    print(f"\n{_wrapped(VERDICT_CAVEAT)}\n")
     sides, trend = result.sides, result.trend
     dates = [
         ["From", *(str(date_of(side.days.start)) for side in sides)],
         ["To", *(str(date_of(side.days.end - 1)) for side in sides)],
     ]
-    _print_metrics({side.name: side.values for side in sides}, dates)
+    _print_metrics({side.name: side.sample.numbers for side in sides}, dates)
     print(f"\n{_wrapped(POOLED)}")
-    if not all(side.exact for side in sides):
+    if any(side.sample.approximate for side in sides):
         print("With this many rows, AUCs are within 0.001 of the exact ones.")
     print(f"\n{result.metric.title} over time")
     pairs = {pair: verdict for pair, verdict in result.verdicts.items() if verdict.paired}
@@ -45,14 +45,14 @@ def print_comparison(result: Comparison, form: str) -> None:
     names = [*(side.name for side in sides), *(f"{verdict.first} - {verdict.second}" for verdict in pairs.values())]
     print_table(
         [trend.grain, *map(printable, names)],
-        ([str(date_of(int(day))), *map(_defined, values)] for day, *values in zip(trend.days, *columns, strict=True)),
+        ([str(date_of(Day(day))), *map(_defined, values)] for day, *values in zip(trend.days, *columns, strict=True)),
     )
 
 
 def print_evaluation(result: "FileEvaluation", form: str) -> None:
-    models = {name: model.values() for name, model in result.models.items()}
+    models = {name: model.numbers for name, model in result.models.items()}
     if form == "json":
-        rows = [dict.fromkeys(METRICS_COLUMNS) | {"model": name} | values for name, values in models.items()]
+        rows = [dict.fromkeys(METRICS_COLUMNS) | {"model": name} | numbers.public() for name, numbers in models.items()]
         print_json({"models": rows, "comparisons": list(map(_test_as_json, result.tests))})
     else:
         _print_metrics(models)
@@ -63,18 +63,19 @@ def print_evaluation(result: "FileEvaluation", form: str) -> None:
             print_table(names, map(_test_as_row, result.tests))
     sys.stdout.flush()
     for warning in result.warnings:
-        print(printable(warning), file=sys.stderr)
+        print(printable(str(warning)), file=sys.stderr)
 
 
-def _print_metrics(models: Mapping[str, Values], above: Sequence[Sequence[str]] = ()) -> None:
+def _print_metrics(models: Mapping[str, Numbers], above: Sequence[Sequence[str]] = ()) -> None:
     """A column for each model. A metric that none of them has is left out."""
-    formats = {name: (title, ",") for name, title in _COUNTS.items()} | {"threshold": ("Threshold", ".15g")}
-    formats |= {name: (title, ",") for name, title in _CELLS.items()}
-    formats |= {name: (metric.title, ".3f") for name, metric in METRICS.items() if name != "auc_error"}
+
+    def figure(name: str, numbers: Numbers) -> str:
+        spec = ".3f" if name in METRICS else ".15g" if name == "threshold" else ","
+        return _figure(spec, numbers[name], *numbers.interval(name) or ())
+
     rows = [
-        [title, *(_figure(spec, *(each.get(name + end) for end in _ENDS)) for each in models.values())]
-        for name, (title, spec) in formats.items()
-        if any(values[name] is not None for values in models.values())
+        [_TITLES[name], *(figure(name, each) for each in models.values())]
+        for name in side_by_side_rows(models.values())
     ]
     print_table(["", *map(printable, models)], [*above, *rows])
 
@@ -113,9 +114,9 @@ def _comparison_as_json(result: Comparison) -> dict[str, Any]:
         return [{"window_date": day, "value": value} for day, value in pairs if not math.isnan(value)]
 
     models = [
-        {"name": side.name, "monitor": side.subject.monitor, "model": side.subject.model}
-        | {"from": date_of(side.days.start), "to": date_of(side.days.end - 1), "exact": side.exact}
-        | side.values
+        {"name": side.name, "monitor": side.key.monitor, "model": side.key.model}
+        | {"from": date_of(side.days.start), "to": date_of(side.days.end - 1), "exact": not side.sample.approximate}
+        | side.sample.numbers.public()
         | {"over_time": over_time(values)}
         for side, values in zip(result.sides, trend.values, strict=True)
     ]

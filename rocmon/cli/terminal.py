@@ -13,11 +13,12 @@ from rocmon.config.models import chosen_monitors
 from rocmon.errors import RocmonError, printable
 from rocmon.export import write_csv
 from rocmon.pipeline.progress import Progress
-from rocmon.pipeline.run import Run, run_all
+from rocmon.pipeline.run import run_all
 from rocmon.store import Store
+from rocmon.store.tables.passes import Pass
 from rocmon.windows import Span
 
-_NOTES_OF_A_KIND = 5
+_WARNINGS_OF_A_KIND = 5
 
 
 @contextmanager
@@ -53,21 +54,21 @@ def run_and_report(config: Config, monitors: Iterable[str] = (), trusted: Span |
         raise RocmonError("Nothing was recomputed there. Try again when that pass has ended.")
 
 
-def report(runs: Sequence[Run]) -> None:
+def report(runs: Sequence[Pass]) -> None:
     """Say how each pass went, and exit with 1 if one failed."""
     for run in runs:
         print("\n".join(map(printable, str(run).splitlines())), file=sys.stderr if run.error else sys.stdout)
-        print_notes(run)
+        print_warnings(run)
     if any(run.error for run in runs):
         raise typer.Exit(1)
 
 
-def print_notes(run: Run) -> None:
-    for kind in dict.fromkeys(note.kind for note in run.notes):
-        notes = [printable(str(note)) for note in run.notes if note.kind == kind]
-        if (more := len(notes) - _NOTES_OF_A_KIND) > 0:
-            notes[_NOTES_OF_A_KIND:] = [f"The same goes for {more:,} more models."]
-        print(*(f"  {note}" for note in notes), sep="\n")
+def print_warnings(run: Pass) -> None:
+    for kind in dict.fromkeys(warning.kind for warning in run.warnings):
+        warnings = [printable(str(warning)) for warning in run.warnings if warning.kind == kind]
+        if (more := len(warnings) - _WARNINGS_OF_A_KIND) > 0:
+            warnings[_WARNINGS_OF_A_KIND:] = [f"The same goes for {more:,} more models."]
+        print(*(f"  {warning}" for warning in warnings), sep="\n")
 
 
 def print_table(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

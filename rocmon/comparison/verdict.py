@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocmon.comparison.sides import Side, dates, extent
+from rocmon.comparison.sides import Side, dates
 from rocmon.metrics.catalog import Metric
 from rocmon.metrics.differences import SHORTEST_BLOCK, Difference, blocks, paired, unpaired
 from rocmon.metrics.intervals import Z
+from rocmon.windows import Span
 
-CAVEAT = (
+VERDICT_CAVEAT = (
     "Between two equal models, about one verdict in twenty names a winner by chance. That rate is for one look "
     "at one pair: looking every day, or at many pairs or metrics, raises it."
 )
@@ -79,9 +80,10 @@ def _signed(value: float) -> str:
 
 
 def judge(first: Side, second: Side, metric: Metric) -> Verdict:
-    shared = first.labelled_days & second.labelled_days
-    sides = [(side, shared or side.labelled_days) for side in (first, second)]
-    spans = [extent(days) if days else side.days for side, days in sides]
+    common = np.intersect1d(first.labelled_days, second.labelled_days)
+    shared = bool(len(common))
+    sides = [(side, common if shared else side.labelled_days) for side in (first, second)]
+    spans = [Span.around(days) if len(days) else side.days for side, days in sides]
     one, other = (side.measure(metric, blocks(span), days) for (side, days), span in zip(sides, spans, strict=True))
     if shared:
         both = np.isfinite(one - other)
@@ -94,10 +96,10 @@ def judge(first: Side, second: Side, metric: Metric) -> Verdict:
         error = math.hypot(_sampling_error(first, metric), _sampling_error(second, metric))
         difference = Difference(difference.value, error)
     counts, periods = (len(one), len(other)), (dates(spans[0]), dates(spans[1]))
-    return Verdict(first.name, second.name, metric, difference, bool(shared), counts, periods)
+    return Verdict(first.name, second.name, metric, difference, shared, counts, periods)
 
 
 def _sampling_error(side: Side, metric: Metric) -> float:
     """Going by the metric's own interval. NaN if it has none."""
-    low, high = side.values.get(f"{metric.name}_low"), side.values.get(f"{metric.name}_high")
-    return math.nan if low is None or high is None else (high - low) / (2 * Z)
+    low, high = side.sample.numbers.interval(metric.name) or (math.nan, math.nan)
+    return (high - low) / (2 * Z)

@@ -4,17 +4,21 @@ import re
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from rocmon.alerts.detector import DEFAULT_MIN_DROP
-from rocmon.alerts.rates import Watchable
 from rocmon.config.settings import Settings
 from rocmon.config.values import Duration, DurationOrNever, Lowercase, Name, Schedule, Section, Several
 from rocmon.errors import ConfigError, did_you_mean, listing
-from rocmon.windows import Grain
+from rocmon.metrics.catalog import WATCHABLE
+from rocmon.windows import Grain, Period, Span
 
+if TYPE_CHECKING:
+    Watchable = str
+else:
+    Watchable = Literal[WATCHABLE]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -42,7 +46,7 @@ class AlertSettings(Section):
     notify: Several[Annotated[SecretStr, AfterValidator(_apprise_url)]] = ()
     """Apprise URLs to send alerts to."""
     metrics: Several[Watchable] = ("auc", "sensitivity", "specificity", "ppv")
-    """What is watched. `npv` and `accuracy` can be added."""
+    """What is watched. Any other [watchable metric](metrics.md#all-metrics) can be added."""
     grain: Annotated[Grain, Lowercase] | None = None
     """The windows that are judged: one of `grains`. Days, if they are published."""
     segments: bool = False
@@ -80,6 +84,11 @@ class Monitor(Settings):
     @property
     def alert_grain(self) -> Grain:
         return self.alerts.grain or self.main_grain
+
+    @property
+    def baseline_period(self) -> Period | None:
+        given = self.alerts.baseline
+        return self.calendar.period(Span.between(given.first, given.last)) if given else None
 
     def under(self, settings: Settings, **changes: Any) -> "Monitor":
         """The same source and schedule with other settings."""

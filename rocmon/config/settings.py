@@ -93,12 +93,12 @@ class Settings(Section):
         return next((grain for grain in self.grains if grain != "hour"), "hour")
 
     @cached_property
-    def reading(self) -> str:
+    def read_fingerprint(self) -> str:
         """Changes whenever the same rows would give other tallies."""
         return self._fingerprint(_READING_KEYS, self.hourly, self.score_digits is not None and self.lower_is_positive)
 
     @cached_property
-    def publishing(self) -> str:
+    def publish_fingerprint(self) -> str:
         """Changes whenever the same tallies would give other metrics."""
         return self._fingerprint(_PUBLISHING_KEYS, bool(self.score))
 

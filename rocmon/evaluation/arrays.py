@@ -2,54 +2,55 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
 from math import isfinite
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rocmon.arrays import Array, Floats, Mask
+from rocmon.arrays import Array, Floats
 from rocmon.errors import ConfigError
-from rocmon.labels import POSITIVE, UNKNOWN, UNLABELLED, USUAL, Labels, canonical
+from rocmon.labels import POSITIVE, UNKNOWN, USUAL, Labels, canonical
 from rocmon.metrics.inputs import MetricInputs
-from rocmon.metrics.tally import BAD_PREDICTION, BAD_SCORE, tally_rows
-from rocmon.metrics.values import Values, public_values
-from rocmon.quality import INVERTED
+from rocmon.metrics.numbers import Numbers
+from rocmon.metrics.sample import Sample, numbers_of
+from rocmon.metrics.tally import REASONS, row_outcomes, tally_rows
+from rocmon.metrics.thresholds import are_probabilities, default_threshold
+from rocmon.quality import ModelFacts, model_warnings
 from rocmon.sources.parsing.columns import Coded, numbers
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True)
-class Evaluation:
+def sample_of_rows(
+    classes: Array,
+    scores: Floats | None,
+    threshold: float | None,
+    lower_is_positive: bool,
+    decisions: Array | None = None,
+) -> Sample:
     """One model's rows as a single window."""
+    values, flags = (
+        np.zeros(len(classes)) if scores is None else scores,
+        None if decisions is None else decisions == POSITIVE,
+    )
+    tally = tally_rows(
+        np.zeros(len(classes), np.uint8), 1, values, row_outcomes(classes, values, decisions), decisions=flags
+    )
+    probabilities = bool(are_probabilities(tally.scores).all())
+    tally = tally.mirrored() if lower_is_positive else tally
+    if decisions is None:
+        threshold = default_threshold(probabilities) if threshold is None else threshold
+        tally = tally.decided(np.array([threshold], np.float64))
+    inputs = MetricInputs(tally, scores is not None, probabilities)
+    return Sample(inputs, numbers_of(inputs, threshold)[0])
 
-    inputs: MetricInputs
-    threshold: float | None
 
-    @classmethod
-    def of(
-        cls,
-        classes: Array,
-        scores: Floats | None,
-        threshold: float | None,
-        lower_is_positive: bool,
-        decisions: Mask | None = None,
-    ) -> "Evaluation":
-        values = np.zeros(len(classes)) if scores is None else scores
-        outcomes = np.where(np.isfinite(values), classes, BAD_SCORE).astype(np.uint8)
-        tally = tally_rows(np.zeros(len(classes), np.uint8), 1, values, outcomes, decisions=decisions)
-        probabilities = bool(((tally.scores[:1] >= 0) & (tally.scores[-1:] <= 1)).all())
-        tally = tally.mirrored() if lower_is_positive else tally
-        if decisions is None:
-            threshold = 0.5 if threshold is None and probabilities else threshold
-            tally = tally.decided(np.array([threshold], np.float64))
-        return cls(MetricInputs(tally, scores is not None, probabilities), threshold)
-
-    def values(self) -> Values:
-        return public_values(self.inputs, self.threshold)
+def model_facts(model: str, numbers: Numbers) -> ModelFacts:
+    rejected, flagged = {reason: numbers.defined(f"rejected_{reason}") for reason in REASONS}, numbers["n_flagged"] or 0
+    unflagged = numbers.defined("n") - numbers.defined("n_rejected") - flagged
+    return ModelFacts(model, rejected, numbers["tp"] is not None, numbers["auc"], flagged, unflagged)
 
 
 def classify(column: Coded, labels: Labels) -> Array:
@@ -105,13 +106,11 @@ def evaluate(
             raise ConfigError(
                 f"There are {len(classes):,} labels but {len(given):,} {name}. Give one of each for each row."
             )
-    if decided is not None:
-        if (decided == UNKNOWN).any():
-            raise ConfigError("Some predictions are neither positive nor negative. Spell them like the labels.")
-        classes = np.where(decided == UNLABELLED, BAD_PREDICTION, classes)
+    if decided is not None and (decided == UNKNOWN).any():
+        raise ConfigError("Some predictions are neither positive nor negative. Spell them like the labels.")
 
-    flags = None if decided is None else decided == POSITIVE
-    values = Evaluation.of(classes, found, threshold, lower_is_positive, flags).values()
-    if values["auc"] is not None and values["auc"] < 0.5:
-        warnings.warn(INVERTED.format(values["auc"]), stacklevel=2)
-    return pd.Series(values, dtype=object)
+    result = sample_of_rows(classes, found, threshold, lower_is_positive, decided).numbers
+    for each in model_warnings(model_facts("", result), {}, threshold, in_file=False):
+        if each.kind == "inverted":
+            warnings.warn(each.text, stacklevel=2)
+    return pd.Series(result.public(), dtype=object)

@@ -1,7 +1,6 @@
 """Several score columns of a file against one outcome, with no configuration or store."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -11,11 +10,11 @@ import pyarrow as pa
 
 from rocmon.arrays import Array, Floats
 from rocmon.errors import ConfigError, SourceError, listing
-from rocmon.evaluation.arrays import Evaluation, classify
+from rocmon.evaluation.arrays import classify, model_facts, sample_of_rows
 from rocmon.labels import NEGATIVE, POSITIVE, UNKNOWN, USUAL, Labels, canonical
 from rocmon.metrics.differences import Difference, delong, p_value
-from rocmon.metrics.tally import REASONS
-from rocmon.quality import INVERTED, Examples, rejections
+from rocmon.metrics.sample import Sample
+from rocmon.quality import DataWarning, model_warnings
 from rocmon.sources.base import find_column
 from rocmon.sources.files.file import File
 from rocmon.sources.parsing.columns import Coded, coded, examples, numbers
@@ -47,22 +46,23 @@ class PairedTest:
 
 @dataclass(frozen=True)
 class FileEvaluation:
-    models: Mapping[str, Evaluation]
+    models: Mapping[str, Sample]
     """By the name of the score."""
     tests: Sequence[PairedTest]
-    warnings: Sequence[str]
+    warnings: Sequence[DataWarning]
 
 
 def evaluate_file(path: Path, label: str, scores: Sequence[Score], labels: Labels = USUAL) -> FileEvaluation:
     (outcome, *columns), decimal_commas = _read(path, label, [score.column for score in scores])
     classes = _classes(coded(outcome), labels)
-    models, ranks, warnings = {}, {}, list[str]()
+    models, ranks, warnings = {}, {}, list[DataWarning]()
+    odd_labels = examples(outcome, classes == UNKNOWN)
     for score, column in zip(scores, columns, strict=True):
         name, values = score.column, _numbers(score.column, column, decimal_commas)
-        models[name] = Evaluation.of(classes, values, score.threshold, score.lower_is_positive)
+        models[name] = sample = sample_of_rows(classes, values, score.threshold, score.lower_is_positive)
         ranks[name] = -values if score.lower_is_positive else values
-        odd = {"label": examples(outcome, classes == UNKNOWN), "score": examples(column, np.isnan(values))}
-        warnings += (f"{name}: {warning}" for warning in _warnings(name, models[name], odd))
+        odd = {"label": odd_labels, "score": examples(column, np.isnan(values))}
+        warnings += model_warnings(model_facts(name, sample.numbers), odd, sample.threshold, in_file=True)
     tests = []
     for first, second in combinations(models, 2):
         rows = np.isin(classes, (NEGATIVE, POSITIVE)) & np.isfinite(ranks[first]) & np.isfinite(ranks[second])
@@ -102,17 +102,3 @@ def _numbers(name: str, column: pa.Array, decimal_commas: bool) -> Floats:
     if not np.isfinite(values).any():
         raise ConfigError(f'The column "{name}" holds no numbers. Its first value is "{column[0]}".')
     return values
-
-
-def _warnings(name: str, model: Evaluation, odd: Examples) -> Iterator[str]:
-    inputs, tally = model.inputs, model.inputs.tally
-    if tally.rejected.any():
-        yield rejections(dict(zip(REASONS, tally.rejected[:, 0].tolist(), strict=True)), odd)
-    if model.threshold is None:
-        yield f"These are not probabilities, so the matrix and its rates need --threshold {name}=VALUE."
-    elif len(tally.scores) and not tally.scores[0] <= tally.sign * model.threshold <= tally.scores[-1]:
-        yield f"The threshold {model.threshold:g} lies outside the scores. Set its own with --threshold {name}=VALUE."
-    if math.isnan(auc := float(inputs.ranking.auc[0])):
-        yield "The AUC needs labels of both classes."
-    elif auc < 0.5:
-        yield INVERTED.format(auc).replace("lower_is_positive", f"--lower-is-positive {name}")

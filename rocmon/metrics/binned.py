@@ -1,100 +1,106 @@
-"""Windows counted on one shared grid of scores, so that they can be set against each other bin by bin."""
+"""Windows counted on a grid of scores that their model's baseline gives, to be set against it bin by bin."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from statistics import NormalDist
 
 import numpy as np
 
-from rocmon.arrays import Array, Floats, Ints, Mask, ratio
+from rocmon.arrays import Floats, Ints, Mask, run_edges
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
-from rocmon.metrics.inputs import MetricInputs
-from rocmon.metrics.tally import CLASSES, REASONS, Tally
+from rocmon.metrics.inputs import Confusion
+from rocmon.metrics.tally import CLASSES, Tally
 
 _FLAGGED = 1
 # Quantiles that are evenly spaced on the normal scale get finer toward the ends, where rare classes are.
-_LEVELS = np.array([NormalDist().cdf(step / 10) for step in range(-45, 46)])
+_LEVELS = [NormalDist().cdf(step / 10) for step in range(-45, 46)]
 _ROWS_IN_BIN = 20
 
 
-def bin_edges(tally: Tally) -> Floats:
-    """The scores at which a single window is best cut into bins, none of which has only a few labels."""
+def bin_edges(tally: Tally, use_labels: Mask | bool = True) -> list[Floats]:
+    """For each window, the scores at which it is best cut into bins, none of which has only a few labels."""
     labelled = tally.counts[NEGATIVE].astype(np.float64) + tally.counts[POSITIVE]
-    rows = labelled if labelled.any() else tally.counts[UNLABELLED]
-    below, total = tally.below(rows), float(rows.sum())
-    places, last = [], 0.0
-    for place in np.searchsorted(below, _LEVELS * total).tolist():
-        if place < len(below) and last + _ROWS_IN_BIN <= below[place] <= total - _ROWS_IN_BIN:
-            places.append(place)
-            last = below[place]
-    return tally.scores[places]
-
-
-def unlabelled(counts: Array) -> Floats:
-    """Counts by class, with the rows of all classes counted as unlabelled."""
-    moved = np.zeros(counts.shape)
-    moved[UNLABELLED] = counts.sum(axis=0)
-    return moved
+    has_labels = (tally.totals[NEGATIVE] + tally.totals[POSITIVE] > 0) & use_labels
+    below = np.append(0, np.where(tally.spread(has_labels), labelled, labelled + tally.counts[UNLABELLED]).cumsum())
+    before, after = below[tally.offsets[:-1]], below[tally.offsets[1:]]
+    last, cuts = before, []
+    for level in _LEVELS:
+        places = below.searchsorted(before + np.ceil(level * (after - before)))
+        fits = (last + _ROWS_IN_BIN <= below[places]) & (below[places] <= after - _ROWS_IN_BIN)
+        last = np.where(fits, below[places], last)
+        cuts.append(np.where(fits, places, -1))
+    return [tally.scores[places[places >= 0]] for places in np.transpose(cuts)]
 
 
 @dataclass(frozen=True, eq=False)
 class Binned:
     rows: Floats
-    """Class by decision (unflagged, flagged) by window by bin."""
+    """Class by decision (unflagged, flagged) by bin by window. Models with fewer bins leave the last ones empty."""
     decided: Mask
     """By window, whether it has decisions. Without them, all rows count as unflagged."""
 
     @classmethod
-    def of(cls, tally: Tally, edges: Floats) -> "Binned":
-        """A tally knows only how many rows were flagged, and they are taken to be the highest."""
-        bins = len(edges) + 1
-        cells = tally.spread(np.arange(len(tally)) * bins) + np.searchsorted(edges, tally.scores, "right")
-        counts = np.array([np.bincount(cells, each, len(tally) * bins) for each in tally.counts], np.float64)
-        counts = counts.reshape(CLASSES, len(tally), bins)
-        above = tally.totals[..., None] - counts.cumsum(axis=-1)
-        flagged = np.clip(np.nan_to_num(tally.flagged)[..., None] - above, 0, counts)
-        return cls(np.stack([counts - flagged, flagged], axis=1), ~np.isnan(tally.flagged[POSITIVE]))
+    def of(cls, tally: Tally, edges: Sequence[Floats], models: Ints) -> "Binned":
+        """Window i is cut at edges[models[i]]. A tally knows only how many rows were flagged: here, the highest."""
+        bins, size = max(map(len, edges)) + 1, len(tally)
+        cells = np.empty(len(tally.scores), np.int64)
+        for first, end in pairwise(run_edges(models).tolist()):
+            entries = slice(*tally.offsets[[first, end]])
+            cells[entries] = edges[models[first]].searchsorted(tally.scores[entries], "right")
+        cells = cells * size + tally.spread(np.arange(size))
+        rows = np.zeros((CLASSES, 2, bins, size))
+        for place in np.flatnonzero(tally.totals.any(axis=1)):
+            counts = np.bincount(cells, tally.counts[place], bins * size).reshape(bins, size)
+            unflagged = tally.totals[place] - np.nan_to_num(tally.flagged[place])
+            np.clip(counts.cumsum(axis=0) - unflagged, 0, counts, out=rows[place, _FLAGGED])
+            np.subtract(counts, rows[place, _FLAGGED], out=rows[place, 1 - _FLAGGED])
+        return cls(rows, ~np.isnan(tally.flagged[POSITIVE]))
 
-    def added(self, starts: Ints, ends: Ints) -> "Binned":
+    @classmethod
+    def concatenate(cls, parts: Sequence["Binned"]) -> "Binned":
+        rows = parts[0].rows if len(parts) == 1 else np.concatenate([part.rows for part in parts], axis=-1)
+        return cls(rows, np.concatenate([part.decided for part in parts]))
+
+    def added(self, firsts: Ints, ends: Ints) -> "Binned":
         """One window for each range of these windows. Ranges may overlap."""
-        running = np.zeros((CLASSES, 2, len(self.decided) + 1, self.rows.shape[-1]))
-        np.cumsum(self.rows, axis=2, out=running[:, :, 1:])
-        undecided = np.append(0, np.cumsum(~self.decided))
-        return Binned(running[:, :, ends] - running[:, :, starts], undecided[ends] == undecided[starts])
+        rows, decided = self.rows[..., firsts], self.decided[firsts]
+        for place in np.flatnonzero(ends - firsts > 1).tolist():
+            members = slice(firsts[place], ends[place])
+            rows[..., place], decided[place] = self.rows[..., members].sum(axis=-1), self.decided[members].all()
+        return Binned(rows, decided)
 
     def without_labels(self, windows: Mask | bool = True) -> "Binned":
         """As if the labels of the marked windows had not arrived."""
-        return Binned(np.where(np.reshape(windows, (-1, 1)), unlabelled(self.rows), self.rows), self.decided)
+        if not np.any(windows):
+            return self
+        rows = np.zeros(self.rows.shape) if np.all(windows) else self.rows * np.logical_not(windows)
+        rows[UNLABELLED] += self.rows.sum(axis=0) * windows
+        return Binned(rows, self.decided)
 
     def labelled(self) -> "Binned":
         rows = self.rows.copy()
         rows[UNLABELLED] = 0
         return Binned(rows, self.decided)
 
-    def completed(self, chance: Floats) -> "Binned":
-        """With unlabelled rows split between the classes, by their chance to be positive: decision by bin."""
-        rows, expected = self.labelled().rows, self.rows[UNLABELLED] * chance[:, None]
-        rows[POSITIVE] += expected
-        rows[NEGATIVE] += self.rows[UNLABELLED] - expected
-        return Binned(rows, self.decided)
+    def by_decision(self) -> "Binned":
+        """With two bins in place of those of the scores: the unflagged rows and the flagged."""
+        return Binned(self.totals[:, :, None] * np.eye(2)[..., None], self.decided)
 
     @cached_property
-    def shares(self) -> Floats:
-        """Class by window."""
-        totals = self.rows.sum(axis=(1, 3))
-        return ratio(totals, totals.sum(axis=0))
+    def totals(self) -> Floats:
+        """Class by decision by window."""
+        return np.asarray(self.rows.sum(axis=2))
 
     @cached_property
-    def inputs(self) -> MetricInputs:
-        """For the metrics' formulas. A bin's number stands for its scores."""
-        *_, size, bins = self.rows.shape
-        tally = Tally(
-            offsets=np.arange(size + 1) * bins,
-            scores=np.tile(np.arange(bins, dtype=np.float64), size),
-            counts=self.rows.sum(axis=1).reshape(CLASSES, -1),
-            flagged=np.where(self.decided, self.rows[:, _FLAGGED].sum(axis=-1), np.nan),
-            rejected=np.zeros((len(REASONS), size)),
-            assumed=np.zeros((2, size)),
-            digits=np.full(size, np.inf),
-        )
-        return MetricInputs(tally)
+    def counts(self) -> Floats:
+        """Class by bin by window."""
+        return np.asarray(self.rows.sum(axis=1))
+
+    def matrix(self, expected: Floats | None = None) -> Confusion:
+        """Of the labelled rows, or of all given the positives `expected` among the unlabelled: decision by window."""
+        negatives, positives, unlabelled = np.where(self.decided, self.totals, np.nan)
+        if expected is not None:
+            negatives, positives = negatives + np.maximum(unlabelled - expected, 0), positives + expected
+        return Confusion(tp=positives[1], fp=negatives[1], fn=positives[0], tn=negatives[0])

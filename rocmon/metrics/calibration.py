@@ -1,11 +1,10 @@
 """How well scores hold up as probabilities."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from rocmon.arrays import Floats, ratio, run_sums
+from rocmon.arrays import Floats, ratio, run_searchsorted, run_sums
 from rocmon.labels import NEGATIVE, POSITIVE
 from rocmon.metrics.tally import Tally
 
@@ -29,11 +28,9 @@ class Calibration:
         """Where low scores mean positive, the probability is one minus the score."""
         chance = tally.scores + (tally.sign < 0)
         chance.clip(0, 1, out=chance)
-        edges = np.empty((len(tally), BINS), np.int64)
-        for window, (start, end) in enumerate(pairwise(tally.offsets.tolist())):
-            edges[window, 1:] = chance[start:end].searchsorted(_EDGES, "right")
-        edges[:, 0] = 0
-        bins = np.append(edges + tally.offsets[:-1, None], len(chance))
+        # Scores are sorted, so each bin is a run of entries.
+        ends = [run_searchsorted(chance, tally.offsets, _EDGES), tally.offsets[1:, None]]
+        bins = np.append(0, np.hstack(ends))
         negatives, positives = tally.counts[NEGATIVE], tally.counts[POSITIVE]
 
         def by_bin(values: Floats) -> Floats:

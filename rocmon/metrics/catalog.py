@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -13,7 +14,17 @@ from rocmon.metrics.tally import REASONS
 
 Needs = Literal["matrix", "labels", "decisions", "scores", "probabilities"]
 Better = Literal["higher", "lower"] | None
-Formula = Callable[[Any], Floats | Interval]
+Values = TypeVar("Values", Floats, float)
+
+
+@dataclass(frozen=True)
+class Rate:
+    hits: Floats
+    trials: Floats
+
+
+Formula = Callable[[Any], Rate | Interval | Floats]
+_ALL_WRONG_AND_ALL_RIGHT = Confusion(*np.array([[0.0, 1.0], [1.0, 0.0], [1.0, 0.0], [0.0, 1.0]]))
 
 
 @dataclass(frozen=True)
@@ -30,27 +41,67 @@ class Metric:
     also: str
     """Its other names."""
     has_interval: bool
+    is_percent: bool
 
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.name, f"{self.name}_low", f"{self.name}_high") if self.has_interval else (self.name,)
 
+    def value(self, basis: Confusion | MetricInputs) -> Floats:
+        result = self.formula(basis)
+        if isinstance(result, Rate):
+            return ratio(result.hits, result.trials)
+        return result.value if isinstance(result, Interval) else result
+
     def values(self, basis: Confusion | MetricInputs) -> dict[str, Floats]:
         """The metric's columns."""
+        if not self.has_interval:
+            return {self.name: self.value(basis)}
         result = self.formula(basis)
-        arrays = (result.value, result.low, result.high) if isinstance(result, Interval) else (result,)
-        return dict(zip(self.columns, arrays, strict=True))
+        interval = wilson(result.hits, result.trials) if isinstance(result, Rate) else result
+        return dict(zip(self.columns, vars(interval).values(), strict=True))
+
+    @cached_property
+    def extremes(self) -> list[float]:
+        """Its worst value and its best. NaN where there is no limit."""
+        return list(self.value(_ALL_WRONG_AND_ALL_RIGHT).tolist()) if self.needs == "matrix" else [0.0, 1.0]
+
+    @property
+    def is_watchable(self) -> bool:
+        """Whether alerts can watch it, and groups be called by it. That takes a range and a sampling error."""
+        has_error = self.has_interval or self.needs == "matrix"
+        return self.better == "higher" and has_error and bool(np.isfinite(self.extremes).all())
+
+    def to_share(self, value: Values) -> Values:
+        """How far a value is from the worst to the best."""
+        worst, best = self.extremes
+        return (value - worst) / (best - worst)
+
+    def from_share(self, share: Values) -> Values:
+        worst, best = self.extremes
+        return worst + share * (best - worst)
 
 
 METRICS: dict[str, Metric] = {}
 
 
 def _metric(
-    title: str, meaning: str, needs: Needs, better: Better, undefined: str, also: str = ""
+    title: str,
+    meaning: str,
+    needs: Needs,
+    better: Better,
+    undefined: str,
+    also: str = "",
+    *,
+    interval: bool = False,
+    percent: bool = False,
 ) -> Callable[[Formula], Formula]:
+    """A formula that returns a Rate is shown in percent, and with `interval` also stores Wilson's interval."""
+
     def declare(formula: Formula) -> Formula:
-        name, has_interval = formula.__name__, formula.__annotations__["return"] is Interval
-        METRICS[name] = Metric(name, title, meaning, formula, needs, better, undefined, also, has_interval)
+        name, kind = formula.__name__, formula.__annotations__["return"]
+        looks = interval or kind is Interval, percent or kind is Rate
+        METRICS[name] = Metric(name, title, meaning, formula, needs, better, undefined, also, *looks)
         return formula
 
     return declare
@@ -66,33 +117,33 @@ _NO_LABELS = "no row is labelled"
 
 # fmt: off
 @_metric("Sensitivity", "The share of actual positives that were flagged.",
-         "matrix", "higher", _NO_POSITIVES, "recall, true positive rate, hit rate")
-def sensitivity(m: Confusion) -> Interval:
-    return wilson(m.tp, m.tp + m.fn)
+         "matrix", "higher", _NO_POSITIVES, "recall, true positive rate, hit rate", interval=True)
+def sensitivity(m: Confusion) -> Rate:
+    return Rate(m.tp, m.tp + m.fn)
 
 
 @_metric("Specificity", "The share of actual negatives that were left alone.",
-         "matrix", "higher", _NO_NEGATIVES, "true negative rate, selectivity")
-def specificity(m: Confusion) -> Interval:
-    return wilson(m.tn, m.tn + m.fp)
+         "matrix", "higher", _NO_NEGATIVES, "true negative rate, selectivity", interval=True)
+def specificity(m: Confusion) -> Rate:
+    return Rate(m.tn, m.tn + m.fp)
 
 
 @_metric("PPV", "The share of flagged rows that really were positive.",
-         "matrix", "higher", _NONE_FLAGGED, "positive predictive value, precision")
-def ppv(m: Confusion) -> Interval:
-    return wilson(m.tp, m.tp + m.fp)
+         "matrix", "higher", _NONE_FLAGGED, "positive predictive value, precision", interval=True)
+def ppv(m: Confusion) -> Rate:
+    return Rate(m.tp, m.tp + m.fp)
 
 
 @_metric("NPV", "The share of unflagged rows that really were negative.",
-         "matrix", "higher", _ALL_FLAGGED, "negative predictive value")
-def npv(m: Confusion) -> Interval:
-    return wilson(m.tn, m.tn + m.fn)
+         "matrix", "higher", _ALL_FLAGGED, "negative predictive value", interval=True)
+def npv(m: Confusion) -> Rate:
+    return Rate(m.tn, m.tn + m.fn)
 
 
 @_metric("Accuracy", "The share of decisions that were right.",
-         "matrix", "higher", _NO_LABELS)
-def accuracy(m: Confusion) -> Interval:
-    return wilson(m.tp + m.tn, m.tp + m.fp + m.fn + m.tn)
+         "matrix", "higher", _NO_LABELS, interval=True)
+def accuracy(m: Confusion) -> Rate:
+    return Rate(m.tp + m.tn, m.tp + m.fp + m.fn + m.tn)
 
 
 @_metric("AUC", "The chance that a positive scores above a negative; ties count half.",
@@ -115,26 +166,26 @@ def auc_error(e: MetricInputs) -> Floats:
 
 @_metric("False positive rate", "The share of actual negatives that were flagged.",
          "matrix", "lower", _NO_NEGATIVES, "fall-out, 1 − specificity")
-def fpr(m: Confusion) -> Floats:
-    return ratio(m.fp, m.fp + m.tn)
+def fpr(m: Confusion) -> Rate:
+    return Rate(m.fp, m.fp + m.tn)
 
 
 @_metric("False negative rate", "The share of actual positives that were missed.",
          "matrix", "lower", _NO_POSITIVES, "miss rate, 1 − sensitivity")
-def fnr(m: Confusion) -> Floats:
-    return ratio(m.fn, m.fn + m.tp)
+def fnr(m: Confusion) -> Rate:
+    return Rate(m.fn, m.fn + m.tp)
 
 
 @_metric("False discovery rate", "The share of flagged rows that were false alarms.",
          "matrix", "lower", _NONE_FLAGGED, "1 − PPV")
-def fdr(m: Confusion) -> Floats:
-    return ratio(m.fp, m.fp + m.tp)
+def fdr(m: Confusion) -> Rate:
+    return Rate(m.fp, m.fp + m.tp)
 
 
 @_metric("False omission rate", "The share of unflagged rows that were missed positives.",
          "matrix", "lower", _ALL_FLAGGED, "1 − NPV")
-def false_omission_rate(m: Confusion) -> Floats:
-    return ratio(m.fn, m.fn + m.tn)
+def false_omission_rate(m: Confusion) -> Rate:
+    return Rate(m.fn, m.fn + m.tn)
 
 
 @_metric("F1", "The harmonic mean of sensitivity and PPV.",
@@ -151,7 +202,7 @@ def mcc(m: Confusion) -> Floats:
 
 
 @_metric("Balanced accuracy", "The mean of sensitivity and specificity.",
-         "matrix", "higher", _ONE_CLASS)
+         "matrix", "higher", _ONE_CLASS, percent=True)
 def balanced_accuracy(m: Confusion) -> Floats:
     return (ratio(m.tp, m.tp + m.fn) + ratio(m.tn, m.tn + m.fp)) / 2
 
@@ -170,14 +221,14 @@ def lr_negative(m: Confusion) -> Floats:
 
 @_metric("Prevalence", "The share of labelled rows that are positive.",
          "labels", None, _NO_LABELS, "base rate")
-def prevalence(e: MetricInputs) -> Floats:
-    return ratio(e.positives, e.positives + e.negatives)
+def prevalence(e: MetricInputs) -> Rate:
+    return Rate(e.positives, e.positives + e.negatives)
 
 
 @_metric("Flag rate", "The share of rows that were flagged, labelled or not.",
          "decisions", None, "every row was rejected", "alert rate, selection rate")
-def flag_rate(e: MetricInputs) -> Floats:
-    return ratio(e.tally.flagged.sum(axis=0), e.tally.totals.sum(axis=0))
+def flag_rate(e: MetricInputs) -> Rate:
+    return Rate(e.tally.flagged.sum(axis=0), e.tally.totals.sum(axis=0))
 
 
 @_metric("Average precision", "The mean PPV at the thresholds where each positive is first caught.",
@@ -199,6 +250,7 @@ def calibration_error(e: MetricInputs) -> Floats:
 # fmt: on
 
 
+WATCHABLE = tuple(name for name, metric in METRICS.items() if metric.is_watchable)
 COUNTS = ("n", "n_labelled", "n_unlabelled", "n_rejected")
 CELLS = ("tp", "fp", "fn", "tn")
 METRIC_COLUMNS = tuple(column for metric in METRICS.values() for column in metric.columns)
@@ -216,7 +268,7 @@ def measure(inputs: MetricInputs, metrics: Iterable[Metric] = METRICS.values()) 
     columns = dict(zip(COUNTS + INNER_COUNTS, counts + inner, strict=True))
     columns |= {cell: getattr(matrix, cell) for cell in CELLS}
 
-    ready = np.logical_not(inputs.waiting)
+    ready = inputs.mature
     defined: dict[Needs, Any] = {
         "matrix": ready,
         "labels": ready,

@@ -47,7 +47,7 @@ class Sweep:
 
     def rate(self, name: str) -> Floats:
         """A metric of the matrix, or the flag rate, at each cut-off."""
-        return self.flag_rate if name == "flag_rate" else rate_of(self.matrix, name)
+        return self.flag_rate if name == "flag_rate" else METRICS[name].value(self.matrix)
 
     def youden(self) -> int | None:
         """The place of the cut-off with the largest sensitivity + specificity − 1."""
@@ -74,10 +74,6 @@ class Sweep:
             if min(short, single_precision(short)) > lower:
                 return self.sign * short + 0.0
         return self.sign * score
-
-
-def rate_of(matrix: Confusion, name: str) -> Floats:
-    return METRICS[name].values(matrix)[name]
 
 
 def net_benefit(matrix: Confusion, risk: Floats | float) -> Floats:

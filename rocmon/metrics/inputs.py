@@ -29,8 +29,8 @@ class MetricInputs:
     """False where only decisions were logged."""
     probabilities: Mask | bool = False
     """By window, whether the scores are probabilities."""
-    waiting: Mask | bool = False
-    """By window, whether only one class has its labels yet, so that any rate would mislead."""
+    mature: Mask | bool = True
+    """By window. Where it is false, only one class has its labels yet, so any rate would mislead."""
 
     @property
     def positives(self) -> Floats:

@@ -1,11 +1,10 @@
 """How well scores put positives above negatives: the ROC curve and the areas under curves."""
 
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
-from rocmon.arrays import Floats, ratio, run_starts, run_sums
+from rocmon.arrays import Floats, Ints, ratio, reversed_runs, run_starts, run_sums
 from rocmon.labels import NEGATIVE, POSITIVE
 from rocmon.metrics.tally import Tally
 
@@ -56,10 +55,11 @@ class Ranking:
         false, true = self._flagged
         return ratio(self._sums(self._positives * true / (true + false)), self._all_positives)
 
-    def points(self, most: int) -> list[Floats]:
+    def points(self, most: int) -> tuple[Floats, Ints]:
         """For each window, about `most` true points of its ROC curve, evenly spaced along it.
 
-        Each is a row of cut-off, false positives and true positives, from the highest cut-off down.
+        Each is a row of cut-off, false positives and true positives, from the highest cut-off down. The windows'
+        rows follow one another, and come with their offsets.
         """
         steps, (false, true) = self._steps, self._flagged
         length = ratio(false, steps.spread(self._all_negatives)) + ratio(true, steps.spread(self._all_positives))
@@ -69,8 +69,9 @@ class Ranking:
         long = np.append(False, stretch[:-1] - stretch[1:] > 1)
         few = steps.spread(np.diff(steps.offsets) <= most)
         kept = np.flatnonzero((starts | np.roll(long, -1) | few) & ~np.isnan(length))
-        rows = np.column_stack([steps.sign * steps.scores[kept] + 0.0, false[kept], true[kept]])
-        return [rows[start:end][::-1] for start, end in pairwise(np.searchsorted(kept, steps.offsets).tolist())]
+        offsets = np.searchsorted(kept, steps.offsets)
+        kept = kept[reversed_runs(offsets)]
+        return np.column_stack([steps.sign * steps.scores[kept] + 0.0, false[kept], true[kept]]), offsets
 
     @cached_property
     def _flagged(self) -> tuple[Floats, Floats]:

@@ -1,13 +1,26 @@
 """The tally: all that rocmon keeps of a window's rows, and all that any metric needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from typing import Annotated, Literal
 
 import numpy as np
 
-from rocmon.arrays import Array, Floats, Ints, Mask, narrowed, offsets_of, run_starts, run_sums, stable_order
+from rocmon.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Mask,
+    narrowed,
+    offsets_of,
+    order_within_runs,
+    reversed_runs,
+    run_picker,
+    run_starts,
+    run_sums,
+    stable_order,
+)
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
 from rocmon.metrics.thresholds import single_precision, snap
 
@@ -20,7 +33,17 @@ REASONS = {
 }
 # A row's outcome is its class or, after those, the reason for its rejection.
 BAD_LABEL, BAD_SCORE, BAD_PREDICTION, BAD_COPIES = range(CLASSES, CLASSES + len(REASONS))
-_PER_WINDOW = ("flagged", "rejected", "assumed", "digits")
+
+
+@dataclass(frozen=True)
+class ArraySpec:
+    """How one of a tally's arrays is laid out, and how it merges."""
+
+    per: Literal["entry", "window"]
+    """What its last axis runs over."""
+    rows: tuple[int, ...]
+    empty: float = 0.0
+    merge: np.ufunc = np.add
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,27 +51,37 @@ class Tally:
     """The sorted distinct scores of windows, with how many rows of each class had each score.
 
     One tally holds any number of windows end to end, so that thousands of tiny ones cost no more than one
-    large one. Counts may be fractions.
+    large one. Counts may be fractions. Selecting, stacking, merging and storing follow from each array's spec.
     """
 
     offsets: Ints
     """Window i has the entries from offsets[i] up to offsets[i + 1]."""
     scores: Floats
-    counts: Array
-    """Class by entry."""
-    flagged: Floats
-    """Class by window; NaN until there are decisions."""
-    rejected: Floats
-    """Reason by window."""
-    assumed: Floats
-    """By window, the negatives that had no label: all of them, and the flagged ones."""
-    digits: Floats
-    """By window, the decimals that scores were binned to; infinite where they are exact."""
+    counts: Annotated[Array, ArraySpec("entry", (CLASSES,))]
+    flagged: Annotated[Floats, ArraySpec("window", (CLASSES,), empty=np.nan)]
+    """By class; NaN until there are decisions."""
+    rejected: Annotated[Floats, ArraySpec("window", (len(REASONS),))]
+    assumed: Annotated[Floats, ArraySpec("window", (2,))]
+    """The negatives that had no label: all of them, and the flagged ones."""
+    digits: Annotated[Floats, ArraySpec("window", (), empty=np.inf, merge=np.minimum)]
+    """The decimals that scores were binned to; infinite where they are exact."""
     sign: int = 1
     """-1 once scores were negated, so that a higher one is always the more positive."""
 
+    @classmethod
+    def of(cls, offsets: Ints, scores: Floats, sign: int = 1, **arrays: Array) -> "Tally":
+        """Arrays that are not given are empty."""
+        sizes = {"entry": len(scores), "window": len(offsets) - 1}
+        for name, spec in ARRAYS.items():
+            if name not in arrays:
+                arrays[name] = np.full((*spec.rows, sizes[spec.per]), spec.empty)
+        return cls(offsets, scores, sign=sign, **arrays)
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def arrays(self, per: str) -> dict[str, Array]:
+        return {name: getattr(self, name) for name, spec in ARRAYS.items() if spec.per == per}
 
     @cached_property
     def totals(self) -> Floats:
@@ -66,23 +99,15 @@ class Tally:
         below: Floats = running[:-1] - self.spread(running[self.offsets[:-1]])
         return below
 
-    def windows(self, start: int, end: int) -> "Tally":
-        first, last = self.offsets[start], self.offsets[end]
-        return Tally(
-            self.offsets[start : end + 1] - first,
-            self.scores[first:last],
-            self.counts[:, first:last],
-            self.flagged[:, start:end],
-            self.rejected[:, start:end],
-            self.assumed[:, start:end],
-            self.digits[start:end],
-            self.sign,
-        )
+    def take(self, windows: Ints) -> "Tally":
+        """Some windows, in any order and any number of times."""
+        starts, ends = self.offsets[windows], self.offsets[windows + 1]
+        return self._changed(offsets_of(ends - starts), run_picker(starts, ends), lambda array: array[..., windows])
 
     def mirrored(self) -> "Tally":
         """With every score negated, for models whose low scores mean positive."""
-        order = self.spread(self.offsets[:-1] + self.offsets[1:] - 1) - np.arange(len(self.scores))
-        return replace(self, scores=0 - self.scores[order], counts=self.counts[:, order], sign=-self.sign)
+        turned = self._entries(self.offsets, reversed_runs(self.offsets))
+        return replace(turned, scores=0 - turned.scores, sign=-self.sign)
 
     def decided(self, thresholds: Floats) -> "Tally":
         """With rows flagged by each window's threshold. NaN leaves a window without decisions."""
@@ -95,7 +120,7 @@ class Tally:
 
     def assuming_negative(self, windows: Mask) -> "Tally":
         """With the unlabelled rows of the marked windows counted as negatives."""
-        counts, flagged = self.counts.astype(np.int64), self.flagged.copy()
+        counts, flagged = self.counts.astype(np.result_type(self.counts, np.int64)), self.flagged.copy()
         assumed = np.array([self.totals[UNLABELLED], flagged[UNLABELLED]]) * windows
         for array, chosen in (counts, self.spread(windows)), (flagged, windows):
             moved = array[UNLABELLED] * chosen
@@ -108,8 +133,7 @@ class Tally:
         if not self.counts[UNLABELLED].any():
             return self
         kept = np.flatnonzero(self.counts[NEGATIVE].astype(bool) | self.counts[POSITIVE].astype(bool))
-        offsets = np.searchsorted(kept, self.offsets)
-        return replace(self, offsets=offsets, scores=self.scores[kept], counts=self.counts.take(kept, axis=1))
+        return self._entries(np.searchsorted(kept, self.offsets), kept)
 
     def coarsened(self, starts: Mask) -> "Tally":
         """With each marked entry taking in the unmarked ones above it. Windows stay apart."""
@@ -118,13 +142,16 @@ class Tally:
         if marks.all():
             return self
         edges = np.flatnonzero(marks)
-        whole = self.counts.dtype.kind != "f"
-        wide = np.min_scalar_type(int(self.totals.max())) if whole else np.float64
-        counts = np.zeros((CLASSES, len(edges) - 1), wide)
-        for place in np.flatnonzero(self.totals.any(axis=1)):
-            np.add.reduceat(self.counts[place], edges[:-1], dtype=wide, out=counts[place])
-        offsets = np.searchsorted(edges, self.offsets)
-        return replace(self, offsets=offsets, scores=self.scores[edges[:-1]], counts=narrowed(counts))
+
+        def added(array: Array) -> Array:
+            wide = np.float64 if array.dtype.kind == "f" else np.min_scalar_type(int(array.sum(dtype=np.int64)))
+            sums = np.zeros((len(array), len(edges) - 1), wide)
+            for place in np.flatnonzero(array.any(axis=1)):
+                np.add.reduceat(array[place], edges[:-1], dtype=wide, out=sums[place])
+            return narrowed(sums)
+
+        arrays = {name: added(array) for name, array in self.arrays("entry").items()} | self.arrays("window")
+        return Tally.of(np.searchsorted(edges, self.offsets), self.scores[edges[:-1]], self.sign, **arrays)
 
     def thinned(self, steps: int) -> "Tally":
         """With scores lowered onto a few others, moving under 1/steps of any class past any cut-off."""
@@ -137,35 +164,57 @@ class Tally:
                 starts[np.searchsorted(running, (np.cumsum(totals) - totals)[:, None] + shares)] = True
         return self.coarsened(starts[:-1])
 
-    def merged(self, into: Ints, size: int) -> "Tally":
-        """A tally of `size` windows, where window i of this one is added to window into[i]."""
-        if size == len(self) and np.array_equal(into, np.arange(size)):
+    def merged(self, into: Ints) -> "Tally":
+        """With window i added to window into[i]. Every window up to the highest must get at least one."""
+        if np.array_equal(into, np.arange(len(self))):
             return self
-        digits = np.full(size, np.inf)
-        np.minimum.at(digits, into, self.digits)
-        scores = self.scores
-        if (coarser := digits[into] < self.digits).any():
-            chosen, scores = self.spread(coarser), scores.copy()
-            scale = 10 ** self.spread(digits[into])[chosen]
+        order = stable_order(into)
+        parts, edges = self.take(order), offsets_of(np.bincount(into))
+        sums = {
+            name: ARRAYS[name].merge.reduceat(array, edges[:-1], axis=-1)
+            for name, array in parts.arrays("window").items()
+        }
+        scores, digits = parts.scores, sums["digits"][into[order]]
+        if (coarser := digits < parts.digits).any():
+            chosen, scores = parts.spread(coarser), scores.copy()
+            scale = 10 ** parts.spread(digits)[chosen]
             scores[chosen] = snap(scores[chosen], scale) / scale
+        return Tally.of(parts.offsets[edges], scores, self.sign, **sums, **parts.arrays("entry")).sorted()
 
-        def added(rows: Floats) -> Floats:
-            return np.array([np.bincount(into, row, size) for row in rows], np.float64)
+    def sorted(self) -> "Tally":
+        """With each window's entries put in order of score, and those of one score added up."""
+        tally = self._entries(self.offsets, order_within_runs(self.scores, self.offsets))
+        np.add(tally.scores, 0.0, out=tally.scores)  # Turns -0.0 into 0.0.
+        return tally.coarsened(run_starts(tally.scores, tally.offsets))
 
-        sums = added(self.flagged), added(self.rejected), added(self.assumed), digits
-        return _sorted(self.spread(narrowed(into)), size, scores, self.counts, sums, self.sign)
+    def _entries(self, offsets: Ints, places: Ints) -> "Tally":
+        return self._changed(offsets, lambda array: array.take(places, axis=-1), lambda array: array)
+
+    def _changed(self, offsets: Ints, entries: Callable[[Array], Array], windows: Callable[[Array], Array]) -> "Tally":
+        change = {"entry": entries, "window": windows}
+        arrays = {name: change[spec.per](getattr(self, name)) for name, spec in ARRAYS.items()}
+        return Tally(offsets, entries(self.scores), sign=self.sign, **arrays)
+
+
+ARRAYS: dict[str, ArraySpec] = {
+    name: kind.__metadata__[0] for name, kind in Tally.__annotations__.items() if hasattr(kind, "__metadata__")
+}
 
 
 def stack(tallies: Sequence[Tally]) -> Tally:
     """The windows of several tallies as one tally."""
-    if len(tallies) == 1:
-        return tallies[0]
+    if len(tallies) < 2:
+        return tallies[0] if tallies else Tally.of(np.zeros(1, np.int64), np.empty(0))
     sizes = np.concatenate([tally.offsets[1:] - tally.offsets[:-1] for tally in tallies])
-    arrays = {
-        name: np.concatenate([getattr(tally, name) for tally in tallies], axis=-1)
-        for name in ("scores", "counts", *_PER_WINDOW)
-    }
+    arrays = {name: np.concatenate([getattr(each, name) for each in tallies], axis=-1) for name in ("scores", *ARRAYS)}
     return Tally(offsets_of(sizes), sign=tallies[0].sign, **arrays)
+
+
+def row_outcomes(classes: Array, scores: Floats, decisions: Array | None = None) -> Array:
+    """Each row's class, or why it is rejected. A bad score comes before a missing decision, and that before a label."""
+    outcomes = classes if decisions is None else np.where(decisions == UNLABELLED, np.uint8(BAD_PREDICTION), classes)
+    finite = np.isfinite(scores)
+    return outcomes if finite.all() else np.where(finite, outcomes, np.uint8(BAD_SCORE))
 
 
 def tally_rows(
@@ -174,46 +223,28 @@ def tally_rows(
     scores: Floats,
     outcomes: Array,
     *,
-    weights: Array | None = None,
+    repeats: Array | None = None,
     decisions: Mask | None = None,
     digits: int | None = None,
 ) -> Tally:
-    """Tally rows into `size` windows. Each row has a window, a score, and a class or a rejection."""
+    """Tally rows into `size` windows. Each row has a window, a score and an outcome, and may stand for several."""
 
     def by_outcome(chosen: Mask) -> Floats:
         cells = outcomes[chosen].astype(np.int64) * size + windows[chosen]
-        sums = np.bincount(cells, None if weights is None else weights[chosen], size * (BAD_COPIES + 1))
+        sums = np.bincount(cells, None if repeats is None else repeats[chosen], size * (BAD_COPIES + 1))
         return sums.reshape(BAD_COPIES + 1, size).astype(np.float64)
 
     bad = outcomes >= CLASSES
-    sums = (
-        np.full((CLASSES, size), np.nan) if decisions is None else by_outcome(decisions)[:CLASSES],
-        by_outcome(bad)[CLASSES:],
-        np.zeros((2, size)),
-        np.full(size, np.inf if digits is None else float(digits)),
-    )
-    good = ~bad if bad.any() else slice(None)
+    sums = {"rejected": by_outcome(bad)[CLASSES:]}
+    if decisions is not None:
+        sums["flagged"] = by_outcome(decisions)[:CLASSES]
+    if digits is not None:
+        sums["digits"] = np.full(size, float(digits))
+    good: Array | slice = np.flatnonzero(~bad) if bad.any() else slice(None)
+    if (windows[1:] < windows[:-1]).any():
+        good = stable_order(windows) if isinstance(good, slice) else good[stable_order(windows[good])]
     counts = (outcomes[good] == np.arange(CLASSES, dtype=outcomes.dtype)[:, None]).view(np.uint8)
-    if weights is not None:
-        counts = counts * narrowed(weights[good])
-    return _sorted(windows[good], size, scores[good], counts, sums, 1)
-
-
-def _sorted(
-    windows: Array, size: int, scores: Floats, counts: Array, sums: tuple[Floats, Floats, Floats, Floats], sign: int
-) -> Tally:
-    """Put entries in order of window and score, and add up those that share both."""
-    grouped = bool((windows[1:] >= windows[:-1]).all())
-    order = np.arange(len(scores)) if grouped else stable_order(windows)
-    if not grouped:
-        windows, scores = windows[order], scores[order]
-    offsets = np.append(np.searchsorted(windows, np.arange(size)), len(scores))
-    # Sorting window by window stays in the cache, and is several times faster than one lexsort.
-    ordered = np.empty(len(scores))
-    for start, end in pairwise(offsets.tolist()):
-        within = scores[start:end].argsort()
-        ordered[start:end] = scores[start:end][within]
-        order[start:end] = order[start:end][within]
-    ordered += 0.0  # Turns -0.0 into 0.0.
-    tally = Tally(offsets, ordered, counts.take(order, axis=1), *sums, sign)
-    return tally.coarsened(run_starts(ordered, offsets))
+    if repeats is not None:
+        counts = counts * narrowed(repeats[good])
+    offsets = np.append(np.searchsorted(windows[good], np.arange(size)), counts.shape[1])
+    return Tally.of(offsets, np.asarray(scores[good], np.float64), 1, counts=counts, **sums).sorted()

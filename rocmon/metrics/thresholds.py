@@ -1,12 +1,23 @@
-"""Where a score lies against a decimal cut-off, when neither is exact in binary."""
+"""The default threshold, and where a score lies against a decimal one when neither is exact in binary."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from rocmon.arrays import Floats, Mask
+
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 _SPLITTER = 2.0**29 + 1
+
+
+def are_probabilities(scores: Floats) -> Mask:
+    return (scores >= 0) & (scores <= 1)
+
+
+def default_threshold(probabilities: bool) -> float | None:
+    """Other scores have none."""
+    return 0.5 if probabilities else None
 
 
 def single_precision(threshold: float) -> float:

@@ -10,7 +10,7 @@ from rocmon.errors import listing, printable
 from rocmon.links import DEFAULT_URL, page_link
 from rocmon.notify.channels import channels_of
 from rocmon.notify.wording import trouble
-from rocmon.store.outbox import Message
+from rocmon.store.tables.outbox import Message
 
 _HEADINGS = {
     "firing": "",

@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping
 
 from rocmon.alerts.alert import Alert
-from rocmon.alerts.culprits import Shift
+from rocmon.alerts.culprits import Mean, Shift
 from rocmon.alerts.detector import Episode
 from rocmon.config import Monitor
 from rocmon.errors import printable
+from rocmon.keys import SeriesKey
 from rocmon.metrics.catalog import METRICS
-from rocmon.windows import datetime_of
+from rocmon.windows import Moment, datetime_of
 
 _TROUBLES = {
     "degraded": "{} fell",
@@ -27,8 +28,8 @@ def trouble(alert: Alert) -> str:
     return f"{words} in a segment" if alert.segment else words
 
 
-def subject(model: str, name: str, value: str) -> str:
-    return printable(model) + (f", {segment(name, value)}" if name else "")
+def subject(key: SeriesKey) -> str:
+    return printable(key.model) + ("" if key.is_whole else f", {segment(key.segment, key.value)}")
 
 
 def segment(name: str, value: str) -> str:
@@ -42,7 +43,7 @@ def degraded(monitor: Monitor, episode: Episode, predecessor: str | None, shifts
     if episode.fall_from_prevalence is not None:
         share = f"{episode.fall_from_prevalence / (episode.baseline - episode.value):.0%}"
         text += f" Lower prevalence explains {'none' if share == '0%' else share} of the fall."
-    if falls := [f"{name} ({_from_to(shift)})" for name, shift in shifts.items()][:_CULPRITS_NAMED]:
+    if falls := [f"{name} ({_from_to(episode.metric, shift)})" for name, shift in shifts.items()][:_CULPRITS_NAMED]:
         text += f" It fell most for {', '.join(falls)}."
     return text
 
@@ -53,22 +54,23 @@ def below_floor(monitor: Monitor, episode: Episode) -> str:
     return f"{title} fell to {value}, under its floor of {episode.baseline:g}, {_since(monitor, episode)}."
 
 
-def lately(value: float, baseline: float) -> str:
-    return "" if math.isnan(value) else f" In the latest windows it is {_figures(baseline, value)[1]}."
+def lately(episode: Episode, mean: Mean) -> str:
+    value = METRICS[episode.metric].from_share(mean.value)
+    return "" if math.isnan(value) else f" In the latest windows it is {_figures(episode.baseline, value)[1]}."
 
 
 def unrecovered(event: str) -> str:
     return f" It had not recovered when {event}."
 
 
-def no_predictions(monitor: Monitor, model: str, since: int) -> str:
+def no_predictions(monitor: Monitor, model: str, since: Moment) -> str:
     return (
         f"{printable(model)}: No predictions since {_time(monitor, since, exact=True)}. "
         "Check the job that logs them, or list the model in alerts.retired."
     )
 
 
-def no_labels(monitor: Monitor, model: str, first_bare_end: int) -> str:
+def no_labels(monitor: Monitor, model: str, first_bare_end: Moment) -> str:
     return (
         f"{printable(model)}: No labels for the predictions since {_time(monitor, first_bare_end - 1)}, so they "
         "cannot be judged. Check the job that adds them, or set label_delay if they take this long."
@@ -79,15 +81,15 @@ def run_failed(times: int, error: str) -> str:
     return f"At least {times} passes in a row have failed. {printable(error)}"
 
 
-def _from_to(shift: Shift) -> str:
-    return " to ".join(_figures(shift.before.value, shift.after.value))
+def _from_to(metric: str, shift: Shift) -> str:
+    return " to ".join(_figures(*(METRICS[metric].from_share(mean.value) for mean in (shift.before, shift.after))))
 
 
 def _since(monitor: Monitor, episode: Episode) -> str:
     return f"starting about {_time(monitor, episode.began.start, exact=monitor.alert_grain == 'hour')}"
 
 
-def _time(monitor: Monitor, moment: int, exact: bool = False) -> str:
+def _time(monitor: Monitor, moment: Moment, exact: bool = False) -> str:
     return datetime_of(moment).astimezone(monitor.calendar.zone).strftime("%Y-%m-%d %H:%M %Z" if exact else "%Y-%m-%d")
 
 

@@ -6,21 +6,18 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
 from rocmon.config import Config, Monitor
 from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.read import plan
-from rocmon.pipeline.run import Run, run_pass
+from rocmon.pipeline.run import run_pass
 from rocmon.policy import WindowPolicy
 from rocmon.schedule import next_pass
 from rocmon.sources import open_source
-from rocmon.store import Store
-from rocmon.store.ledger import Ledger
-from rocmon.store.reading import IS_WHOLE
-from rocmon.store.schema import windows
+from rocmon.store import MonitorStore, Store
+from rocmon.store.tables.passes import Pass
 from rocmon.windows import DAY, date_of
 
 COLUMNS = ("model", "from", "to", "rows", "positive", "negative", "unlabelled", "rejected")
@@ -29,8 +26,8 @@ _PASSES_SAMPLED = 50
 
 @dataclass(frozen=True)
 class Check:
-    run: Run
-    models: Sequence[Sequence[Any]] = ()
+    run: Pass
+    models: Sequence[Sequence[object]] = ()
     """One row of COLUMNS for each model."""
     rows_a_day: int = 0
     advice: Sequence[str] = ()
@@ -45,29 +42,23 @@ def check_monitor(config: Config, name: str, progress: Progress) -> Check:
             if run.error:
                 return Check(run)
             with store.snapshot() as connection:
-                ledger = Ledger(connection, name)
-                with closing(open_source(monitor, ledger.state().sliceable)) as source:
+                own = MonitorStore(connection, name)
+                with closing(open_source(monitor, own.state.get().sliceable)) as source:
                     advice = list(_advice(monitor, source.sliceable, source.lacks_index()))
-                stretches = ledger.stretches()
-                due = (
-                    plan.due(stretches, WindowPolicy(monitor, run.started_at), monitor.recheck)
-                    if source.sliceable
-                    else stretches
-                )
+                due = own.checked_spans.all()
+                if source.sliceable:
+                    due = plan.due(due, WindowPolicy(monitor, run.started_at), monitor.recheck)
                 a_day = sum(each.n for each in due) * _passes_a_day(monitor)
                 if monitor.recheck and _passes_a_day(monitor) >= DAY / monitor.recheck:
                     a_day = max(a_day, run.rows_read * DAY / monitor.recheck)
-                return Check(run, _models(connection, monitor), round(a_day), advice)
+                return Check(run, _models(own, monitor), round(a_day), advice)
 
 
-def _models(connection: sa.Connection, monitor: Monitor) -> list[Sequence[Any]]:
-    column, calendar = windows.c, monitor.calendar
-    counts = map(sa.func.sum, column["n", "positives", "negatives", "n_unlabelled", "n_rejected"])
-    query = sa.select(column.model, sa.func.min(column.window_date), sa.func.max(column.window_end), *counts)
-    query = query.where(IS_WHOLE, column.grain == monitor.grains[0]).group_by(column.model).order_by(column.model)
+def _models(store: MonitorStore, monitor: Monitor) -> list[Sequence[object]]:
+    rows = store.windows.totals(monitor.grains[0], ["n", "positives", "negatives", "n_unlabelled", "n_rejected"])
     return [
-        (model, str(first), str(date_of(calendar.day_at(end - 1))), *totals)
-        for model, first, end, *totals in connection.execute(query)
+        (model, str(first), str(date_of(monitor.calendar.day_at(end - 1))), *totals)
+        for model, first, end, *totals in rows
     ]
 
 

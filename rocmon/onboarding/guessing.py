@@ -14,12 +14,12 @@ from rocmon.config import Settings
 from rocmon.config.urls import is_url
 from rocmon.errors import SourceError
 from rocmon.labels import UNLABELLED, USUAL, canonical
+from rocmon.metrics.thresholds import are_probabilities
 from rocmon.sources.base import plain
 from rocmon.sources.files.file import File
 from rocmon.sources.parsing.columns import name_of, numbers
 from rocmon.sources.parsing.times import Kind, TimeParser
 from rocmon.sources.sql.database import Database
-from rocmon.sources.sql.dialects.base import named
 
 TIMEOUT = 120
 _SAMPLE_ROWS = 5000
@@ -56,7 +56,7 @@ class ColumnSample:
             first = next(file.batches(names), None)
             return cls({name: _texts(first[name][:_SAMPLE_ROWS].to_pylist() if first else []) for name in names})
         with closing(Database(location, TIMEOUT, table, None)) as database:
-            rows = database.rows(database.select(*map(named, database.columns)).limit(_SAMPLE_ROWS))
+            rows = database.first_rows(_SAMPLE_ROWS)
         return cls({name: _texts(row[place] for row in rows) for place, name in enumerate(database.columns)})
 
     def values(self, column: str) -> set[str]:
@@ -97,8 +97,7 @@ class ColumnSample:
         return _has(column, _SCORE) or self.are_probabilities(column)
 
     def are_probabilities(self, column: str) -> bool:
-        found = self._numeric(column)
-        return bool(((found >= 0) & (found <= 1)).all())
+        return bool(are_probabilities(self._numeric(column)).all())
 
     def decisions(self, label: str) -> list[str]:
         return [

@@ -14,8 +14,9 @@ import typer
 from rocmon.config import urls
 from rocmon.config.loading import parse_config
 from rocmon.errors import ConfigError, SourceError, listing, printable
-from rocmon.evaluation.arrays import Evaluation, classify
+from rocmon.evaluation.arrays import classify, sample_of_rows
 from rocmon.labels import USUAL, Labels, canonical
+from rocmon.metrics.thresholds import default_threshold
 from rocmon.onboarding.guessing import TIMEOUT, ColumnSample
 from rocmon.onboarding.template import render, source_for_file
 from rocmon.outputs import write_output
@@ -144,10 +145,10 @@ def _classes(label: str, values: Sequence[str], answers: Answers) -> dict[str, l
 
 def _threshold(sample: ColumnSample, score: str, label: str, labels: Labels, given: float | None) -> float:
     """The given one, or a half for probabilities, or else the one that splits the sample best."""
-    if given is not None or sample.are_probabilities(score):
-        return 0.5 if given is None else given
+    if (usual := default_threshold(sample.are_probabilities(score)) if given is None else given) is not None:
+        return usual
     scores = sample.numbers(score)
-    inputs = Evaluation.of(classify(coded(sample.columns[label]), labels), scores, None, False).inputs
+    inputs = sample_of_rows(classify(coded(sample.columns[label]), labels), scores, None, False).inputs
     cutoffs, false, true = inputs.ranking.points(len(scores))[0].T
     youden = true * inputs.negatives - false * inputs.positives
     best = float(cutoffs[youden.argmax()] if len(cutoffs) else np.nanmedian(scores))

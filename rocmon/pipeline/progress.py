@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-Watcher = Callable[[str, int, int], None]
+Watcher = Callable[[str, float, float], None]
 """Is told the stage, how much of it is done, and how much there is."""
 
 
@@ -19,7 +19,7 @@ class Progress:
     rows_read: int = 0
     windows_written: int = 0
     _stage: str = ""
-    _done: int = 0
+    _done: float = 0
     _total: int = 0
 
     def begin(self, stage: str, total: int) -> None:
@@ -30,7 +30,7 @@ class Progress:
         self.rows_read += rows
         self.advance(rows)
 
-    def advance(self, amount: int) -> None:
+    def advance(self, amount: float) -> None:
         if self.stop.is_set():
             raise StoppedError
         self._done += amount

@@ -6,60 +6,28 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from datetime import datetime
-from typing import Literal
 
-import sqlalchemy as sa
-
-from rocmon import quality as notes
-from rocmon.config import Config
+from rocmon.config import Config, Monitor
 from rocmon.errors import RocmonError, SourceError, cause, redact
 from rocmon.notify.delivery import OutboxSender
 from rocmon.parallel import WORKERS, in_background
 from rocmon.pipeline.alerts.step import alert_on_failure, alert_on_results
 from rocmon.pipeline.estimate.step import estimate
 from rocmon.pipeline.progress import Progress, StoppedError
-from rocmon.pipeline.publish.revisions import EDITED, RECOMPUTED
 from rocmon.pipeline.publish.step import publish
 from rocmon.pipeline.reconcile.step import Sync
-from rocmon.policy import WindowPolicy
-from rocmon.store import Store
+from rocmon.pipeline.staleness import mark_outdated
+from rocmon.quality import DataWarning, monitor_warnings
+from rocmon.store import MonitorStore, Store
 from rocmon.store.database import transaction
-from rocmon.store.ledger import Ledger
-from rocmon.store.schema import runs
-from rocmon.windows import Span, moment_of
+from rocmon.store.tables.passes import Outcome, Pass, PassStore
+from rocmon.windows import Span, current_moment, moment_of
 
-KEPT_RUNS = 1000
-"""Of each monitor."""
 DELIVERY_SECONDS = 30.0
 
 log = logging.getLogger(__name__)
-
-Outcome = Literal["ok", "failed", "stopped", "busy"]
-
-
-@dataclass(frozen=True)
-class Run:
-    monitor: str
-    outcome: Outcome
-    """`busy` means that another process was running this monitor, and is not recorded."""
-    started_at: int
-    duration_s: float
-    rows_read: int
-    windows_written: int
-    error: str | None
-    notes: Sequence[notes.Note]
-    firing: int = 0
-    """How many alerts are, after a good pass."""
-
-    def __str__(self) -> str:
-        if self.outcome == "ok":
-            done = f"read {self.rows_read:,} rows and wrote {self.windows_written:,} windows"
-            firing = f"; {self.firing:,} alert{' is' if self.firing == 1 else 's are'} firing" * bool(self.firing)
-            return f"{self.monitor}: {done} in {self.duration_s:.2f} s{firing}"
-        others = {"busy": "skipped, since another process is running it", "stopped": "stopped"}
-        return self.error or f"{self.monitor}: {others[self.outcome]}"
 
 
 def run_all(
@@ -69,7 +37,7 @@ def run_all(
     now: datetime | None = None,
     progress: Callable[[str], Progress] = lambda _: Progress(),
     trusted: Span | None = None,
-) -> list[Run]:
+) -> list[Pass]:
     """One pass of each monitor, a few at a time so that a slow source does not hold up the rest.
 
     Each then sends what its outbox holds. What is not sent in time stays there for the next pass.
@@ -77,7 +45,7 @@ def run_all(
     store.upgrade()
     turns = threading.Semaphore(WORKERS)
 
-    def one(name: str) -> Run:
+    def one(name: str) -> Pass:
         with turns:
             run = run_pass(config, store, name, now, progress(name), trusted)
         deliveries = OutboxSender(config, store, name, moment_of(now) if now else None).start()
@@ -90,50 +58,56 @@ def run_all(
 
 def run_pass(
     config: Config, store: Store, name: str, now: datetime | None, progress: Progress, trusted: Span | None = None
-) -> Run:
+) -> Pass:
     """Run one monitor and record how it went. Failures are returned, not raised. Nothing is sent."""
-    started, moment = time.monotonic(), int(now.timestamp() if now else time.time())
-    found: Sequence[notes.Note] = ()
+    started, moment, monitor = time.monotonic(), moment_of(now) if now else current_moment(), config.monitors[name]
 
-    def ended(outcome: Outcome, error: str | None = None) -> Run:
+    def ended(outcome: Outcome, error: str | None = None) -> Pass:
         duration = round(time.monotonic() - started, 3)
-        return Run(name, outcome, moment, duration, progress.rows_read, progress.windows_written, error, found)
+        return Pass(name, outcome, moment, duration, progress.rows_read, progress.windows_written, error)
 
     try:
         store.upgrade()
         with store.lease(name) as connection:
             if connection is None:
                 return ended("busy")
-            ledger = Ledger(connection, name)
-            found = _work(config, ledger, moment, progress, trusted)
-            firing = alert_on_results(config, ledger, moment)
-            _record(connection, run := replace(ended("ok"), firing=firing))
-            return run
+            own = MonitorStore(connection, name)
+            own.state.ensure()
+            Sync(monitor, own, moment, progress, trusted).run()
+            mark_outdated(own, monitor, moment)
+            publish(own, monitor, moment, progress)
+            estimate(own, monitor, moment, progress)
+            own.state.set_warnings(warnings := _warnings(own, monitor))
+            firing = alert_on_results(config, own, moment)
+            with own.transaction():
+                own.passes.add(result := replace(ended("ok"), warnings=warnings, firing=firing))
+                own.state.update(good_pass_at=moment)
+            return result
     except StoppedError:
-        run = ended("stopped")
+        result = ended("stopped")
     except Exception as error:
-        run = ended("failed", _explain(error, config, name))
+        result = ended("failed", _explain(error, config, name))
     try:
-        with store.snapshot():  # Refuses a store from another release.
-            pass
-        with store.connect() as connection:
-            _record(connection, run)
-        if run.error:
-            alert_on_failure(config, store, name, moment)
+        _record_unfinished(config, store, result)
     except RocmonError as error:
         log.debug("The pass could not be recorded. %s", error)
-    return run
+    return result
 
 
-def _work(config: Config, ledger: Ledger, now: int, progress: Progress, trusted: Span | None) -> list[notes.Note]:
-    monitor, before = config.monitors[ledger.monitor], ledger.state().reading
-    Sync(monitor, ledger, now, progress, trusted).run()
-    reason = RECOMPUTED if trusted else EDITED if before != monitor.reading else None
-    publish(ledger, WindowPolicy(monitor, now), progress, reason)
-    estimate(ledger, monitor, now)
-    found = notes.gather(ledger, monitor)
-    ledger.note(notes=list(map(asdict, found)))
-    return found
+def _warnings(store: MonitorStore, monitor: Monitor) -> list[DataWarning]:
+    facts, undated = store.windows.facts(monitor.main_grain), sum(each.n_undated for each in store.checked_spans.all())
+    return list(monitor_warnings(monitor, facts, store.base_windows.held(), undated, store.state.get().examples))
+
+
+def _record_unfinished(config: Config, store: Store, result: Pass) -> None:
+    with store.snapshot():  # Refuses a store from another release.
+        pass
+    with store.connect() as connection, transaction(connection):
+        PassStore(connection, result.monitor).add(result)
+    if result.error:
+        with store.lease(result.monitor) as leased:
+            if leased is not None:  # Whoever else has the lease will succeed, or come here too.
+                alert_on_failure(config, MonitorStore(leased, result.monitor), result.started_at)
 
 
 def _explain(error: Exception, config: Config, name: str) -> str:
@@ -145,12 +119,3 @@ def _explain(error: Exception, config: Config, name: str) -> str:
         return redact(f"{name}: {cause(error)}. Check the free memory, and the space in the temporary folder.")
     log.debug("%s", redact("".join(traceback.format_exception(error))))
     return redact(f"{name}: unexpected {type(error).__name__}: {cause(error)}. `rocmon --debug` shows where.")
-
-
-def _record(connection: sa.Connection, run: Run) -> None:
-    row = {name: value for name, value in vars(run).items() if name in runs.c}
-    mine = runs.c.monitor == run.monitor
-    oldest_kept = sa.select(runs.c.id).where(mine).order_by(runs.c.id.desc()).offset(KEPT_RUNS - 1).limit(1)
-    with transaction(connection):
-        connection.execute(runs.insert().values(row))
-        connection.execute(runs.delete().where(mine, runs.c.id < oldest_kept.scalar_subquery()))

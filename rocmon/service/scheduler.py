@@ -18,10 +18,11 @@ from rocmon.config.loading import ConfigOrPath, as_config
 from rocmon.errors import StoreError
 from rocmon.notify.delivery import OutboxSender
 from rocmon.pipeline.progress import Progress
-from rocmon.pipeline.run import Run, run_pass
+from rocmon.pipeline.run import run_pass
 from rocmon.schedule import next_pass
 from rocmon.store import Store
-from rocmon.store.ledger import Ledger
+from rocmon.store.tables.monitors import StateStore
+from rocmon.store.tables.passes import Pass
 
 _OUTBOX_SECONDS = 15
 _DEAD_AFTER = 6 * _OUTBOX_SECONDS
@@ -48,7 +49,7 @@ class Passes:
         self.stop = threading.Event()
         self._config, self._store = config, store
         self._running = {name: threading.Lock() for name in config.monitors}
-        self._logged_notes: dict[str, set[tuple[str, str | None]]] = {}
+        self._logged_warnings: dict[str, set[tuple[str, str | None]]] = {}
         self._deliveries: set[Future[None]] = set()
         self._woken_at = time.monotonic()
         self._stuck_at: dict[str, float] = {}
@@ -97,20 +98,20 @@ class Passes:
             self._log(run)
             self._deliver(name)
             with suppress(StoreError), self._store.connect() as connection:  # The pass has said so already.
-                Ledger(connection, name).note(next_run_at=int(due.timestamp()))
+                StateStore(connection, name).update(next_run_at=int(due.timestamp()))
         finally:
             self._stuck_at.pop(name, None)
             self._running[name].release()
 
-    def _log(self, run: Run) -> None:
-        """One line a pass, and one for each note when it first comes up."""
-        fields = {name: value for name, value in asdict(run).items() if name != "notes"}
+    def _log(self, run: Pass) -> None:
+        """One line a pass, and one for each data warning when it first comes up."""
+        fields = {name: value for name, value in asdict(run).items() if name != "warnings"}
         log.log(logging.ERROR if run.error else logging.INFO, "%s", run, extra={"fields": fields})
         if run.outcome == "ok":
-            for note in run.notes:
-                if (note.kind, note.model) not in self._logged_notes.get(run.monitor, ()):
-                    log.warning("%s: %s", run.monitor, note, extra={"fields": {"monitor": run.monitor}})
-            self._logged_notes[run.monitor] = {(note.kind, note.model) for note in run.notes}
+            for warning in run.warnings:
+                if (warning.kind, warning.model) not in self._logged_warnings.get(run.monitor, ()):
+                    log.warning("%s: %s", run.monitor, warning, extra={"fields": {"monitor": run.monitor}})
+            self._logged_warnings[run.monitor] = {(warning.kind, warning.model) for warning in run.warnings}
 
 
 def add_jobs(scheduler: Any, config: ConfigOrPath = "rocmon.toml", **options: Any) -> list[Any]:

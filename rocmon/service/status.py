@@ -9,7 +9,8 @@ from rocmon.alerts.detector import Health
 from rocmon.config.values import spoken
 from rocmon.errors import listing, printable
 from rocmon.notify.wording import trouble
-from rocmon.store.overview import Overview
+from rocmon.service.summary import MonitorSummary
+from rocmon.windows import Moment
 
 _DELIVERY_PATIENCE = 300
 _MOST_NAMED = 5
@@ -28,7 +29,7 @@ _WORST_FIRST = (Level.CRITICAL, Level.WARNING, Level.UNKNOWN, Level.OK)
 
 
 @dataclass(frozen=True)
-class Status:
+class PluginStatus:
     level: Level
     text: str
     perfdata: str = ""
@@ -39,33 +40,33 @@ class Status:
         return f"ROCMON {self.level.name} - {text}" + (f" | {self.perfdata}" if self.perfdata else "")
 
 
-def assess(overviews: Sequence[Overview], now: int) -> Status:
-    found = ((level, f"{each.monitor}: {text}") for each in overviews for level, text in _findings(each, now))
+def assess(summaries: Sequence[MonitorSummary], now: Moment) -> PluginStatus:
+    found = ((level, f"{each.monitor}: {text}") for each in summaries for level, text in _findings(each, now))
     findings = sorted(dict.fromkeys(found), key=lambda finding: _WORST_FIRST.index(finding[0]))
     level = findings[0][0] if findings else Level.OK
     texts = ["no alert is firing"] * (level is Level.OK) + [text for _, text in findings]
     if more := len(texts[_MOST_NAMED:]):
         texts[_MOST_NAMED:] = [f"and {more:,} more"]
 
-    good = [each.last_good_pass_at for each in overviews if each.last_good_pass_at]
+    good = [each.last_good_pass_at for each in summaries if each.last_good_pass_at]
     figures = {
-        "firing": sum(len(each.firing) for each in overviews),
-        "failing": sum(bool(each.error) for each in overviews),
-        "undelivered": sum(each.undelivered for each in overviews),
-        "last_good_pass": f"{max(now - min(good), 0)}s" if len(good) == len(overviews) else "U",
+        "firing": sum(len(each.firing) for each in summaries),
+        "failing": sum(bool(each.error) for each in summaries),
+        "undelivered": sum(len(each.unsent) for each in summaries),
+        "last_good_pass": f"{max(now - min(good), 0)}s" if len(good) == len(summaries) else "U",
     }
-    return Status(level, "; ".join(texts), " ".join(f"{name}={value};;;0" for name, value in figures.items()))
+    return PluginStatus(level, "; ".join(texts), " ".join(f"{name}={value};;;0" for name, value in figures.items()))
 
 
-def unjudged(overview: Overview) -> Iterator[tuple[Level, str]]:
+def unjudged(summary: MonitorSummary) -> Iterator[tuple[Level, str]]:
     """Which models no alert could be raised for, and why: having none is then no sign of health."""
     by_model = defaultdict(list)
-    for standing in overview.standings:
-        by_model[standing.model].append(standing)
+    for each in summary.healths:
+        by_model[each.model].append(each)
     for health, level in (Health.UNJUDGEABLE, Level.WARNING), (Health.LEARNING, Level.OK):
-        for model, standings in sorted(by_model.items()):
-            metrics = [each.metric for each in standings if each.health == health.name.lower()]
-            if len(metrics) == len(standings):
+        for model, healths in sorted(by_model.items()):
+            metrics = [each.metric for each in healths if each.health == health.name.lower()]
+            if len(metrics) == len(healths):
                 yield level, f"{model} {_phrase(health)}"
             elif metrics:  # Such as the rates of a model that is meant to have no threshold.
                 yield Level.OK, f"{model} {_phrase(health)} for {listing(sorted(metrics))}"
@@ -75,17 +76,18 @@ def _phrase(health: Health) -> str:
     return "is still learning its baseline" if health is Health.LEARNING else health.value
 
 
-def _findings(overview: Overview, now: int) -> Iterator[tuple[Level, str]]:
-    if overview.last_pass_at is None:
+def _findings(summary: MonitorSummary, now: Moment) -> Iterator[tuple[Level, str]]:
+    if summary.last_pass_at is None:
         yield Level.UNKNOWN, "no pass has ended yet"
-    elif overview.is_late(now):
-        yield Level.CRITICAL, f"no pass for {spoken(now - overview.last_pass_at)}, so rocmon seems to have stopped"
-    for alert in overview.firing:
+    elif summary.is_late(now):
+        yield Level.CRITICAL, f"no pass for {spoken(now - summary.last_pass_at)}, so rocmon seems to have stopped"
+    for alert in summary.firing:
         level = Level.WARNING if alert.segment or alert.rule == "no_labels" else Level.CRITICAL
         yield level, trouble(alert) + (f" for {alert.model}" if alert.model else "")
-    if overview.error:
-        yield Level.WARNING, f"the last pass failed: {overview.error.rstrip('.')}"
-    if (since := overview.undelivered_since) and (overview.delivery_error or now - since > _DELIVERY_PATIENCE):
-        why = f": {overview.delivery_error.rstrip('.')}" if overview.delivery_error else ""
+    if summary.error:
+        yield Level.WARNING, f"the last pass failed: {summary.error.rstrip('.')}"
+    error = max((each.error or "" for each in summary.unsent), default="")
+    if error or any(now - each.created_at > _DELIVERY_PATIENCE for each in summary.unsent):
+        why = f": {error.rstrip('.')}" if error else ""
         yield Level.WARNING, f"a message is not delivered{why}"
-    yield from unjudged(overview)
+    yield from unjudged(summary)

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
@@ -18,6 +17,7 @@ from rocmon.errors import StoreError
 from rocmon.service.access import Access
 from rocmon.service.prometheus import CONTENT_TYPE, exposition
 from rocmon.store import Store
+from rocmon.windows import current_moment
 
 _HEADERS = [
     ("X-Content-Type-Options", "nosniff"),
@@ -88,14 +88,14 @@ class Web:
 
     def _metrics(self) -> Response:
         try:
-            return Response(exposition(self._config, self._store, int(time.time())), content_type=CONTENT_TYPE)
+            return Response(exposition(self._config, self._store, current_moment()), content_type=CONTENT_TYPE)
         except StoreError as error:
             return Response(f"{error}\n", 503)
 
     def _build(self, prefix: str) -> WSGIApplication:
-        from rocmon.dashboards import build_app
+        from rocmon.dashboards.app import DashApp
 
-        app: WSGIApplication = build_app(self._store, prefix)
+        app: WSGIApplication = DashApp(self._store, prefix).server
         return app
 
 

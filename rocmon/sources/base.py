@@ -11,7 +11,7 @@ from rocmon.config import Settings
 from rocmon.errors import SourceError, did_you_mean, listing
 from rocmon.sources.parsing.columns import Column
 from rocmon.sources.parsing.times import TimeParser
-from rocmon.windows import Span
+from rocmon.windows import Day, Moment, Span
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Source(ABC):
         """Roughly which days of a span have rows, and how many rows, if that can be told cheaply."""
         return None
 
-    def updated_days(self, mark: Any, now: int) -> tuple[set[int], Any]:
+    def updated_days(self, mark: Any, now: Moment) -> tuple[set[Day], Any]:
         """The days with rows that `updated_at` shows to have changed since a mark, and the next mark."""
         return set(), None
 

@@ -1,5 +1,6 @@
-"""The store: the SQLite or PostgreSQL database where rocmon keeps tallies and results."""
+"""The store: the SQLite or PostgreSQL database of tallies and results. Each table has a module in `tables`."""
 
 from rocmon.store.database import Store
+from rocmon.store.monitor_store import MonitorStore
 
-__all__ = ["Store"]
+__all__ = ["MonitorStore", "Store"]

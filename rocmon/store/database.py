@@ -14,11 +14,11 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from rocmon.config import Config
 from rocmon.config.urls import describe
 from rocmon.errors import StoreError, cause
-from rocmon.store.schema import VERSION_TABLE
 
 if TYPE_CHECKING:
     from alembic.config import Config as AlembicConfig
 
+VERSION_TABLE = "rocmon_internal_version"
 _MIGRATIONS = "rocmon.migrations"
 _SQLITE_PATIENCE = 600
 

@@ -46,7 +46,3 @@ class Timestamp(sa.TypeDecorator[int]):
 
     def column_expression(self, column: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
         return _Epoch(column)
-
-
-Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-"""SQLite only numbers a column whose type is spelled INTEGER."""

@@ -3,7 +3,16 @@ from rocmon.alerts.alert import Alert, reconcile
 
 def episode(began_at, ended_at=None, **others):
     state = "firing" if ended_at is None else "resolved"
-    return Alert(rule="degraded", began_at=began_at, ended_at=ended_at, raised_at=0, message="", state=state, **others)
+    return Alert(
+        monitor="m",
+        rule="degraded",
+        began_at=began_at,
+        ended_at=ended_at,
+        raised_at=0,
+        message="",
+        state=state,
+        **others,
+    )
 
 
 def outcome(stored, found):

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rocmon.alerts.baseline import Period
 from rocmon.alerts.detector import Health, degradation
+from rocmon.windows import Period
 from tests.alerts.streams import DAY, days, history
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rocmon.alerts.detector import Health, SeriesPlace, below_floor, degradation
-from rocmon.alerts.rates import Watchable
+from rocmon.config.models import Watchable
 from tests.alerts.streams import DAY, days, first, history
 
 MILLION = 1_000_000

@@ -1,18 +1,16 @@
-from typing import get_args
-
 import pytest
 
-from rocmon.alerts.rates import Watchable, rates_of
-from rocmon.metrics.catalog import METRICS
+from rocmon.alerts.rates import rates_of
+from rocmon.metrics.catalog import METRICS, WATCHABLE
 from rocmon.metrics.inputs import Confusion
 from tests.alerts.streams import days
 
 
-@pytest.mark.parametrize("metric", [metric for metric in get_args(Watchable) if metric != "auc"])
+@pytest.mark.parametrize("metric", [metric for metric in WATCHABLE if metric != "auc"])
 def test_watched_rate_is_the_published_one(metric):
     series = days(5, seed=1)
     published = METRICS[metric].values(Confusion(series.tp, series.fp, series.fn, series.tn))[metric]
-    assert rates_of(series, metric).value == pytest.approx(published)
+    assert rates_of(series, metric).value == pytest.approx(METRICS[metric].to_share(published))
 
 
 def test_auc_counts_as_the_trials_that_give_delongs_variance():

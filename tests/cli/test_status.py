@@ -8,8 +8,8 @@ import pytest
 
 import rocmon
 from rocmon.service.status import assess
+from rocmon.service.summary import MonitorSummary
 from rocmon.store import Store
-from rocmon.store.overview import overview
 from tests.support.alerting import days, falling, morning, today, watch
 from tests.support.channels import webhook
 from tests.support.servers import wait_for
@@ -20,7 +20,9 @@ PLUGIN_LINE = re.compile(r"ROCMON (OK|WARNING|CRITICAL|UNKNOWN) - [^|\n]+( \|( \
 def status(project, now):
     config = rocmon.load_config(project.path)
     with closing(Store.of(config)) as store, store.snapshot() as connection:
-        return str(assess([overview(connection, *each) for each in config.monitors.items()], int(now.timestamp())))
+        return str(
+            assess([MonitorSummary.of(connection, *each) for each in config.monitors.items()], int(now.timestamp()))
+        )
 
 
 def test_healthy_monitor_is_ok_with_perfdata(each_store):

@@ -7,8 +7,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import rocmon
-from rocmon.comparison import Subject, compare, find_models
+from rocmon.comparison.compare import compare
+from rocmon.comparison.sides import Subject, find_models
 from rocmon.errors import ConfigError
+from rocmon.keys import SeriesKey
 from rocmon.store import Store
 from rocmon.windows import Span, day_of
 from tests.support import oracle
@@ -44,12 +46,14 @@ def compared(path, *subjects, **options):
 
 def of_rows(project, rows, **options):
     project.configure(model="model").insert(rows).run()
-    return compared(project.path, Subject("m", "a"), Subject("m", "b"), **options)
+    return compared(project.path, Subject(SeriesKey("m", "a")), Subject(SeriesKey("m", "b")), **options)
 
 
 def test_live_is_preferred_to_weather_on_the_flights_from_april_to_july(demo):
     days = Span.between(date(2013, 4, 1), date(2013, 7, 31))
-    verdict = compared(demo, Subject("flights", "weather", days), Subject("flights", "live", days)).verdicts[0, 1]
+    verdict = compared(
+        demo, Subject(SeriesKey("flights", "weather"), days), Subject(SeriesKey("flights", "live"), days)
+    ).verdicts[0, 1]
     assert verdict.winner == "live"
     assert verdict.headline == "live is better than weather on AUC."
 
@@ -57,7 +61,7 @@ def test_live_is_preferred_to_weather_on_the_flights_from_april_to_july(demo):
 def test_sides_pool_their_rows_and_the_verdict_averages_the_weeks(each_store):
     a, b = predictions("a", range(21), GOOD), predictions("b", range(21), POOR)
     result = of_rows(each_store, a + b)
-    oracle.assert_agrees(result.sides[1].values, oracle.expected(*columns(b), 0.5))
+    oracle.assert_agrees(result.sides[1].sample.numbers, oracle.expected(*columns(b), 0.5))
     weeks = [slice(start, start + 420) for start in (0, 420, 840)]
     gaps = [roc_auc_score(*columns(a[week])) - roc_auc_score(*columns(b[week])) for week in weeks]
     found = result.verdicts[0, 1].difference
@@ -98,7 +102,9 @@ def test_blocks_that_agree_exactly_on_a_few_rows_name_no_winner(project):
 
 def test_one_model_is_compared_in_two_periods(project):
     project.insert(predictions("m", range(21), GOOD) + predictions("m", range(21, 49), POOR)).run()
-    verdict = compared(project.path, Subject("m", "m", period(0, 21)), Subject("m", "m", period(21, 49))).verdicts[0, 1]
+    verdict = compared(
+        project.path, Subject(SeriesKey("m", "m"), period(0, 21)), Subject(SeriesKey("m", "m"), period(21, 49))
+    ).verdicts[0, 1]
     assert (verdict.winner, verdict.paired, verdict.blocks) == ("m (2026-03-02 to 2026-03-22)", False, (3, 4))
 
 
@@ -122,21 +128,21 @@ def test_name_that_two_monitors_share_needs_the_monitor(project):
     with closing(Store.of(rocmon.load_config(project.path))) as store, store.snapshot() as connection:
         with pytest.raises(ConfigError, match="Choose from m/a, n/a"):
             find_models(connection, ["a"])
-        result = compare(connection, [Subject(*key) for key in find_models(connection, ["n/a", "m/a"])])
+        result = compare(connection, [Subject(key) for key in find_models(connection, ["n/a", "m/a"])])
     assert [side.name for side in result.sides] == ["n/a", "m/a"]
 
 
 @pytest.mark.parametrize(
     ("other", "options", "message"),
     [
-        (Subject("flights", "live"), {}, "compared with itself"),
-        (Subject("flights", "weather", period(0, 9)), {}, "It has some from 2013-01-01 to 2013-12-31"),
-        (Subject("flights", "weather"), {"metric": "acuracy"}, 'Did you mean "accuracy"'),
+        (Subject(SeriesKey("flights", "live")), {}, "compared with itself"),
+        (Subject(SeriesKey("flights", "weather"), period(0, 9)), {}, "It has some from 2013-01-01 to 2013-12-31"),
+        (Subject(SeriesKey("flights", "weather")), {"metric": "acuracy"}, 'Did you mean "accuracy"'),
     ],
 )
 def test_impossible_comparison_says_what_to_change(demo, other, options, message):
     with pytest.raises(ConfigError, match=message):
-        compared(demo, Subject("flights", "live"), other, **options)
+        compared(demo, Subject(SeriesKey("flights", "live")), other, **options)
 
 
 def test_command_prints_the_verdict_as_text_and_as_json(project, demo):

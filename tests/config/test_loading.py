@@ -101,7 +101,11 @@ def test_settings_come_back_whole_from_the_stores_copy(load):
     lines += 'positive = [true, "x"]\nnegative = 0'
     monitor = load(MONITOR + lines).monitors["m"]
     copy = Settings.model_validate_json(monitor.as_json())
-    assert (copy.reading, copy.publishing, copy.label_delay) == (monitor.reading, monitor.publishing, 36 * 3600)
+    assert (copy.read_fingerprint, copy.publish_fingerprint, copy.label_delay) == (
+        monitor.read_fingerprint,
+        monitor.publish_fingerprint,
+        36 * 3600,
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,9 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
-from rocmon.comparison import sides
-from rocmon.dashboards.data import samples
-from rocmon.dashboards.data import snapshot as reader
+from rocmon.dashboards.data import snapshot
 from rocmon.dashboards.pages import PAGES
+from rocmon.pooling import model
 from tests.support.alerting import HOSTILE, date, days, falling, morning, watch
 from tests.support.channels import TOKEN, webhook
 from tests.support.project import BASE, NOW, Project, picked, rows_on
@@ -155,7 +154,7 @@ def large(tmp_path_factory):
 
 @pytest.mark.parametrize("page", ["roc?", f"compare?against_from={date(2)}&"])
 def test_slow_range_is_first_thinned_and_then_exact(tab, serve, large, monkeypatch, page):
-    monkeypatch.setattr(reader, "_QUICK_UP_TO", 5000)
+    monkeypatch.setattr(snapshot, "_QUICK_UP_TO", 5000)
     project, labels, scores = large
     tab.open(serve(project.path), "service")
     with tab.page.expect_response(lambda response: "from=" in (response.request.post_data or "")) as first:
@@ -166,8 +165,7 @@ def test_slow_range_is_first_thinned_and_then_exact(tab, serve, large, monkeypat
 
 
 def test_range_beyond_the_limit_is_marked_and_close_but_a_stored_window_is_exact(tab, serve, large, monkeypatch):
-    for module in samples, sides:
-        monkeypatch.setattr(module, "EXACT_UP_TO", 5000)
+    monkeypatch.setattr(model, "EXACT_UP_TO", 5000)
     project, labels, scores = large
     url, auc = serve(project.path), roc_auc_score(labels, scores)
 

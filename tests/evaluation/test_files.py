@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from rocmon.cli import app
 from rocmon.errors import ConfigError
-from rocmon.store.schema import METRICS_COLUMNS
+from rocmon.store.tables.windows import METRICS_COLUMNS
 from tests.support.project import BASE, BASE_RESULT, picked
 
 SCORES = ("--score", "risk", "--score", "glucose")

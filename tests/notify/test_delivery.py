@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from rocmon.pipeline import run
-from rocmon.store.outbox import Outbox
+from rocmon.store.tables.outbox import Outbox
 from tests.support.alerting import alerts, falling, morning, outbox, recovering, today, watch
 from tests.support.channels import TOKEN, webhook
 from tests.support.project import ROCMON
@@ -107,8 +107,8 @@ def test_two_processes_and_one_killed_while_sending_give_one_alert_and_one_messa
 def test_process_killed_just_before_it_commits_its_alert_leaves_it_to_the_other(each_store, hook):
     project = watch(each_store, notify=[hook.url]).insert(falling(today()))
     stalling = (
-        "import time, rocmon, rocmon.store.alerts as store\n"
-        "store.AlertBook.set_mark = lambda *_: (print(flush=True), time.sleep(100))\n"
+        "import time, rocmon, rocmon.store.tables.watches as store\n"
+        "store.WatchStore.replace = lambda *_: (print(flush=True), time.sleep(100))\n"
         "rocmon.run()"
     )
     with subprocess.Popen([sys.executable, "-c", stalling], cwd=project.folder, stdout=subprocess.PIPE) as doomed:

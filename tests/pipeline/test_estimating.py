@@ -8,7 +8,7 @@ import sqlalchemy as sa
 import rocmon
 from rocmon.metrics.estimation import ESTIMATED
 from rocmon.store import Store
-from rocmon.store.estimates import load_estimates
+from rocmon.store.tables.estimates import EstimateStore
 from tests.support.project import NOW, Project, rows_on
 
 FIRST = date(2026, 4, 1)
@@ -68,7 +68,7 @@ def test_labels_that_are_in_are_added(project):
 
 def test_estimate_of_a_labelled_window_is_its_measured_value(demo):
     with closing(Store.of(rocmon.load_config(demo))) as store, store.snapshot() as connection:
-        series = load_estimates(connection, "flights", "live", "day")
+        series = EstimateStore(connection, "flights").series("live", "day")
     whole = rocmon.read_metrics(demo, model="live", grain="day")["n_unlabelled"].to_numpy() == 0
     assert whole.sum() > 50
     for name in ESTIMATED:
@@ -80,7 +80,7 @@ def test_estimate_of_a_labelled_window_is_its_measured_value(demo):
 def test_track_record_leaves_out_the_baseline_and_windows_that_wait(project):
     history(project, days=28).insert(rows_on("2026-05-10", [(0.8, 1), (0.8, 0)] * 10)).run()
     with closing(Store.of(rocmon.load_config(project.path))) as store, store.snapshot() as connection:
-        series = load_estimates(connection, "m", "m", "day")
+        series = EstimateStore(connection, "m").series("m", "day")
     record = series.track_record("ppv")
     assert (record.windows, record.mean_absolute_error, record.coverage) == (1, pytest.approx(0.8 - 0.5), 0)
     assert series.waiting.tolist() == [False] * 29 + [True]

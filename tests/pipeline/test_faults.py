@@ -227,7 +227,7 @@ def test_sigterm_ends_a_service_that_is_stuck_in_a_query(project):
     query = f"SELECT ts, ({ENDLESS}) AS score, label FROM predictions"
     project.insert(rows_on("2026-01-01")).configure(table=None, query=query)
     with project.serving("--no-dashboard") as service:
-        wait_for(lambda: project.query("SELECT reading FROM rocmon_internal_monitors WHERE reading IS NOT NULL"))
+        wait_for(lambda: project.query("SELECT 1 FROM rocmon_internal_monitors WHERE read_fingerprint IS NOT NULL"))
         service.process.terminate()
         assert service.process.wait(20) == 0
 

@@ -84,7 +84,7 @@ def test_label_that_arrives_200_days_late_revises_its_window(each_store):
 def test_loss_changes_no_stored_number_and_the_hold_ends_when_the_rows_return(filled, loss):
     before = numbers(filled)
     filled.change("CREATE TABLE backup AS SELECT * FROM predictions", loss)
-    assert "held" in [note.kind for note in filled.run().notes]
+    assert "held" in [note.kind for note in filled.run().warnings]
     assert numbers(filled) == before
     filled.change("DELETE FROM predictions", "INSERT INTO predictions SELECT * FROM backup")
     filled.run()

@@ -1,8 +1,8 @@
 from rocmon.config import Settings
-from rocmon.pipeline.read.plan import batches, divide, due
+from rocmon.pipeline.read.plan import divide, due, requests
 from rocmon.policy import WindowPolicy
 from rocmon.sources.base import Extent
-from rocmon.store.ledger import CheckedSpan
+from rocmon.store.tables.checked_spans import CheckedSpan
 from rocmon.windows import ALL_TIME, DAY, Span
 
 TODAY = 20_000
@@ -47,6 +47,6 @@ def test_one_stray_old_row_does_not_put_all_the_others_in_one_batch():
         days = [day for day in rows if day in span]
         return Extent(Span(min(days), max(days) + 1) if days else span, sum(map(rows.get, days)))
 
-    found = list(batches(divide(ALL_TIME, measure(ALL_TIME), 1000, measure), 1000))
+    found = list(requests(divide(ALL_TIME, measure(ALL_TIME), 1000, measure), 1000))
     assert sum(len(span) for batch in found for span in batch.spans) == len(ALL_TIME)
     assert max(sum(measure(span).rows for span in batch.spans) for batch in found) <= 1100

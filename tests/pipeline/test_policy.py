@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from rocmon import limits
-from rocmon.pipeline import run
 from rocmon.pipeline.read import rows
+from rocmon.store.tables import passes
 from tests.support.oracle import assert_agrees
 from tests.support.project import BASE, BASE_RESULT, rows_on
 
@@ -19,7 +19,7 @@ def statuses(project, *moments):
 
 
 def kinds(result):
-    return [note.kind for note in result.notes]
+    return [note.kind for note in result.warnings]
 
 
 def test_fully_labelled_window_is_final_when_it_ends(each_store):
@@ -144,7 +144,7 @@ def test_source_past_a_limit_is_refused_with_the_way_out(project, monkeypatch, l
 
 
 def test_only_the_latest_runs_are_kept(each_store, monkeypatch):
-    monkeypatch.setattr(run, "KEPT_RUNS", 3)
+    monkeypatch.setattr(passes, "KEPT_PASSES", 3)
     for _ in range(5):
         each_store.run()
     assert [row["id"] for row in each_store.query("SELECT id FROM rocmon_runs ORDER BY id")] == [3, 4, 5]

@@ -112,7 +112,7 @@ def test_empty_labels_are_unlabelled_and_scores_that_are_no_numbers_rejected(pro
     odd = [(NOON, 0.5, None), (NOON, 0.5, NAN), (NOON, NAN, 1), (NOON, None, 0), (NOON, INFINITY, None)]
     result = run(project, source, USUAL | {"label": "double"}, odd + BASE_ROWS)
     assert_agrees(project.windows()[0], BASE_RESULT | {"n": 13, "n_unlabelled": 2, "n_rejected": 3})
-    assert "3 rows: missing or non-finite score" in str(result.notes[0])
+    assert "3 rows: missing or non-finite score" in str(result.warnings[0])
 
 
 def test_names_that_differ_in_case_or_look_like_markup_are_kept_as_they_are(project, source):
@@ -215,7 +215,7 @@ def test_iso_text_in_mixed_spellings_lands_on_one_day_in_every_pass(project, sou
     run(project, source, USUAL | {"ts": "text"}, [(text, 0.5, 1) for text in spellings + others])
     for _ in range(2):
         assert counts_by_date(project) == {"2025-03-03": 1, "2025-03-04": 7, "2025-03-05": 1, "2025-03-06": 1}
-        assert "Left out 3 rows" in str(project.run().notes[0])
+        assert "Left out 3 rows" in str(project.run().warnings[0])
 
 
 def test_placeholder_dates_are_counted_as_unreadable(project, source):
@@ -223,7 +223,7 @@ def test_placeholder_dates_are_counted_as_unreadable(project, source):
     placeholders += [] if source.kind == "clickhouse" else [date(1, 1, 1), date(9999, 12, 31)]
     result = run(project, source, USUAL | {"ts": "date"}, [(day, 0.5, 1) for day in [NOON.date(), *placeholders]])
     assert counts_by_date(project) == {"2025-03-04": 1}
-    assert f"Left out {len(placeholders)} rows" in str(result.notes[0])
+    assert f"Left out {len(placeholders)} rows" in str(result.warnings[0])
 
 
 def test_ambiguous_dates_ask_for_a_format_and_then_follow_it(project, source):
@@ -254,7 +254,7 @@ def test_missing_column_is_named_with_those_there_are(project, source):
 
 
 def test_empty_source_is_no_error(project, source):
-    assert [note.kind for note in run(project, source, USUAL, []).notes] == ["no_rows"]
+    assert [note.kind for note in run(project, source, USUAL, []).warnings] == ["no_rows"]
 
 
 def test_mixed_case_names_with_odd_characters_are_quoted(project, database):

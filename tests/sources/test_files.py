@@ -55,7 +55,7 @@ DATES += ["2025-03-15 01:00:00 +0300", "1741953600.5", "2025-03-14T12:00:00.1234
 )
 def test_file_gives_the_clean_result(project, content):
     result = attempt(project, content)
-    assert (result.error, result.notes) == (None, [])
+    assert (result.error, result.warnings) == (None, [])
     (row,) = project.windows()
     assert_agrees(row, BASE_RESULT | {"n": 8})
     assert row["window_date"] == "2025-03-14"
@@ -77,7 +77,7 @@ def test_thousands_separators_are_read_where_another_number_shows_which_mark_is_
 
 def test_values_that_cannot_be_read_are_named(project):
     odd = "2025-03-14,<3,0\n2025-03-14,NA,0\n2025-03-14,0.5,Pending\nsoon,0.5,1\n"
-    assert [note.text for note in attempt(project, text() + odd, positive=1, negative=0).notes] == [
+    assert [note.text for note in attempt(project, text() + odd, positive=1, negative=0).warnings] == [
         'Rejected 1 row: unknown label, such as "Pending"; 2 rows: missing or non-finite score, such as "<3".',
         'Left out 1 row without a readable time in "ts", such as "soon".',
     ]
@@ -85,7 +85,7 @@ def test_values_that_cannot_be_read_are_named(project):
 
 def test_threshold_in_percent_on_probabilities_is_noted(project):
     rows = text() + text(header="")[1:] * 12
-    assert [note.kind for note in attempt(project, rows, threshold=50).notes] == ["odd_threshold"]
+    assert [note.kind for note in attempt(project, rows, threshold=50).warnings] == ["odd_threshold"]
 
 
 @pytest.mark.parametrize(

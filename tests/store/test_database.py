@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 import rocmon
 from rocmon.errors import StoreError
-from rocmon.store.schema import METRICS_COLUMNS, VERSION_TABLE
+from rocmon.store.database import VERSION_TABLE
+from rocmon.store.tables.windows import METRICS_COLUMNS
 from tests.support.project import Project, rows_on
 from tests.support.servers import execute, free_port
 

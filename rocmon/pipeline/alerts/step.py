@@ -1,119 +1,104 @@
-"""The end of a pass: bring the alerts in line with the results, and put what is new in the outbox.
+"""Bringing the alerts in line with the results, in one transaction under the monitor's lease. Nothing is sent here."""
 
-It all happens in one transaction under the monitor's lease. Nothing is sent from here.
-"""
-
-import hashlib
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
 
 from rocmon.alerts.alert import OF_WINDOWS, Alert, reconcile
 from rocmon.config import Config, Monitor
 from rocmon.notify import wording
 from rocmon.notify.messages import announce
-from rocmon.pipeline.alerts import watching
+from rocmon.parallel import batched
 from rocmon.pipeline.alerts.judging import Case, Judge
-from rocmon.policy import WindowPolicy
-from rocmon.store import Store
-from rocmon.store.alerts import AlertBook, MetricHealth, Watch
-from rocmon.store.database import transaction
-from rocmon.store.ledger import Ledger
-from rocmon.store.outbox import Message, Outbox
+from rocmon.pipeline.alerts.watching import lineage, refreshed_watches, silences
+from rocmon.store import MonitorStore
+from rocmon.store.tables.health import MetricHealth
+from rocmon.store.tables.watches import Watch
+from rocmon.windows import Moment
 
 FAILURES_TO_ALERT = 3
+_MODELS_AT_ONCE = 100
 
 
-def alert_on_results(config: Config, ledger: Ledger, now: int) -> int:
-    """Judge the models whose final windows or settings have changed, see which are silent, and count what fires."""
-    monitor, book = config.monitors[ledger.monitor], AlertBook(ledger)
-    settings = _digest(monitor.alerts.model_dump_json(exclude={"notify"}), monitor.publishing)
-    mark, before = f"{ledger.state().version} {settings}", book.watches()
-    has_changed = not book.has_mark(mark)
-    watches = dict(before) if monitor.alerts.enabled else {}
-    if has_changed and monitor.alerts.enabled:
-        watches = watching.refreshed(book, WindowPolicy(monitor, now), monitor, before)
-
-    judged, episodes, standings = _judge_anew(ledger, monitor, watches, settings, now)
-    watches |= judged
-    gone = before.keys() - watches.keys()
+def alert_on_results(config: Config, store: MonitorStore, now: Moment) -> int:
+    """Judge the models that are marked for it, see which are silent, and count what fires."""
+    monitor, before = config.monitors[store.monitor], store.watches.all()
+    to_watch, to_judge = store.stale.marks("watch"), store.stale.marks("judge")
+    watches = refreshed_watches(store, monitor, now, before, list(to_watch)) if monitor.alerts.enabled else {}
+    cases, gone = _cases(monitor, before, watches, to_judge), before.keys() - watches.keys()
+    episodes, healths = list[Alert](), list[MetricHealth]()
+    for some in batched(cases, _MODELS_AT_ONCE):
+        judge = Judge(store, monitor, now, some)
+        for found, own in map(judge.judge, some):
+            episodes += found
+            healths += own
 
     # Turning alerts off ends those that are firing, and leaves the past as it is.
-    again = {*judged, *gone} if monitor.alerts.enabled else set()
-    others = [alert for alert in book.firing() if alert.rule not in OF_WINDOWS or alert.model not in again]
+    again = {*(case.model for case in cases), *gone} if monitor.alerts.enabled else set()
+    others = [
+        each for each in store.alerts.all(state="firing") if each.rule not in OF_WINDOWS or each.model not in again
+    ]
     standing_still = [alert for alert in others if alert.rule in OF_WINDOWS and alert.model in watches]
-    stored = others + [alert for model in sorted(again) for alert in book.episodes(model)]
-    found = [*episodes, *standing_still, *watching.silences(monitor, watches, now)]
+    stored = others + [
+        each for each in (store.alerts.all() if again else ()) if each.rule in OF_WINDOWS and each.model in again
+    ]
+    alerts = [*episodes, *standing_still, *silences(store.monitor, monitor, watches, now)]
 
     def is_news(alert: Alert) -> bool:
         return alert.model not in watches or watches[alert.model].is_live
 
-    changed, messages = _changes(config, ledger.monitor, stored, found, now, is_news)
-    moved = [model for model in before.keys() | watches.keys() if before.get(model) != watches.get(model)]
-    if has_changed or moved or changed:
-        with transaction(ledger.connection):
-            _write(book, changed, messages, now)
-            book.restate_health({*judged, *gone}, standings)
-            book.restate_watches(moved, watches)
-            book.set_mark(mark)
-    return sum(alert.state == "firing" for alert in found)
+    with store.transaction():
+        _save(config, store, stored, alerts, now, is_news)
+        store.health.replace({*again, *gone}, healths)
+        store.watches.replace(
+            [model for model in {*before, *watches} if before.get(model) != watches.get(model)], watches
+        )
+        store.stale.clear("watch", to_watch)
+        store.stale.clear("judge", to_judge)
+    return sum(alert.state == "firing" for alert in alerts)
 
 
-def alert_on_failure(config: Config, store: Store, name: str, now: int) -> None:
+def alert_on_failure(config: Config, store: MonitorStore, now: Moment) -> None:
     """Raise `run_failed` if the recorded passes call for it. The next good pass resolves it."""
-    if not config.monitors[name].alerts.enabled:
-        return
-    with store.lease(name) as connection:
-        if connection is None:  # Whoever has it will succeed, or come here too.
-            return
-        book = AlertBook(Ledger(connection, name))
-        failures = [run for run in book.last_runs(FAILURES_TO_ALERT, ["ok", "failed"]) if run.error]
-        if len(failures) < FAILURES_TO_ALERT:
-            return
-        stored = [alert for alert in book.firing() if alert.rule == "run_failed"]
+    failures = [each for each in store.passes.newest(FAILURES_TO_ALERT) if each.error]
+    if len(failures) == FAILURES_TO_ALERT and config.monitors[store.monitor].alerts.enabled:
+        stored = store.alerts.all(state="firing", rule="run_failed")
         began_at = stored[0].began_at if stored else failures[-1].started_at
-        message = wording.run_failed(FAILURES_TO_ALERT, failures[0].error)
-        found = [Alert(rule="run_failed", began_at=began_at, raised_at=now, message=message)]
-        with transaction(connection):
-            _write(book, *_changes(config, name, stored, found, now, lambda _: True), now)
+        message = wording.run_failed(FAILURES_TO_ALERT, str(failures[0].error))
+        found = Alert(monitor=store.monitor, rule="run_failed", began_at=began_at, raised_at=now, message=message)
+        with store.transaction():
+            _save(config, store, stored, [found], now, lambda _: True)
 
 
-def _judge_anew(
-    ledger: Ledger, monitor: Monitor, watches: Mapping[str, Watch], settings: str, now: int
-) -> tuple[dict[str, Watch], list[Alert], list[MetricHealth]]:
-    """Of the models for which anything that their episodes depend on has changed."""
-    versions, retired = watching.lineage(monitor, watches), watching.retired(monitor, watches)
-    judged, episodes, standings = {}, [], []
-    for model, watch in sorted(watches.items()):
-        predecessors = versions[: versions.index(model)] if versions else []
-        # A model that is retired but still serves, as during a rollout, can still do harm.
-        case = Case(model, predecessors, watch.is_live, model in retired and watch.predictions.is_overdue(now))
-        grounds = _digest(settings, case, [watches[each].marks.final for each in (model, *predecessors)])
-        if grounds != watch.judged:
-            found, standing = Judge(ledger, monitor, now).judge(case)
-            judged[model] = replace(watch, judged=grounds)
-            episodes += found
-            standings += standing
-    return judged, episodes, standings
+def _cases(
+    monitor: Monitor, before: Mapping[str, Watch], watches: Mapping[str, Watch], marked: Collection[str]
+) -> list[Case]:
+    """The models for which anything that their episodes depend on has changed."""
+
+    def cases_of(watches: Mapping[str, Watch]) -> dict[str, Case]:
+        versions = lineage(monitor, watches)
+        return {
+            model: Case(model, versions[: versions.index(model)] if versions else [], each.is_live, each.has_retired)
+            for model, each in sorted(watches.items())
+        }
+
+    former = cases_of(before)
+    return [
+        case
+        for model, case in cases_of(watches).items()
+        if case != former.get(model) or any(each in marked for each in (model, *case.predecessors))
+    ]
 
 
-def _changes(
+def _save(
     config: Config,
-    name: str,
+    store: MonitorStore,
     stored: Collection[Alert],
     found: Iterable[Alert],
-    now: int,
+    now: Moment,
     is_news: Callable[[Alert], bool],
-) -> tuple[list[Alert], list[Message]]:
-    alerts, messages = announce(config, name, reconcile(stored, found, now), is_news)
+) -> None:
+    alerts, messages = announce(config, store.monitor, reconcile(stored, found, now), is_news)
     unchanged = set(stored)
-    return [alert for alert in alerts if alert not in unchanged], messages
-
-
-def _write(book: AlertBook, alerts: Iterable[Alert], messages: Iterable[Message], now: int) -> None:
     for alert in alerts:
-        book.save(alert)
-    Outbox(book.ledger).add(messages, now)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+        if alert not in unchanged:
+            store.alerts.save(alert)
+    store.outbox.add(messages, now)

@@ -1,141 +1,91 @@
-"""The second half of a pass: bring the published windows in line with the tallies, the settings and the time.
+"""Replacing the stale windows. All of a model's change in one transaction, so a day is never at odds with its week."""
 
-All of a model's windows change in one transaction, so a day is never at odds with its week.
-"""
-
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import groupby
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 
 from rocmon import limits
+from rocmon.config import Monitor
 from rocmon.errors import SourceError
-from rocmon.parallel import batched_by, in_parallel
+from rocmon.keys import WHOLE
+from rocmon.parallel import in_parallel
 from rocmon.pipeline.progress import Progress
-from rocmon.pipeline.publish.measuring import Job, Target, rows_for
-from rocmon.pipeline.publish.revisions import EDITED, Revisions
+from rocmon.pipeline.publish.measuring import measure_windows
+from rocmon.pipeline.publish.revisions import find_revisions
+from rocmon.pipeline.staleness import WEIGHT_OF_A_BASE_WINDOW, StaleWindows, lots
 from rocmon.policy import WindowPolicy
-from rocmon.store import schema
-from rocmon.store.database import transaction
-from rocmon.store.ledger import BaseWindow, Ledger
-from rocmon.store.pooling import History
-from rocmon.store.published import Published, Range
-from rocmon.windows import ALL_TIME, Grain, Span, Window, date_of, joined
+from rocmon.pooling.runs import WindowRuns
+from rocmon.pooling.stored import StoredTallies
+from rocmon.store import MonitorStore
+from rocmon.store.tables.revisions import FORMER
+from rocmon.store.tables.stale import Stale
+from rocmon.windows import Day, Grain, Moment, date_of
 
-# Work is weighed in distinct scores. Jobs of this weight stay in the processor's cache.
+# Jobs of this weight stay in the processor's cache.
 _JOB_WEIGHT = 250_000
-_TRANSACTION_WEIGHT = 50_000_000
-_WEIGHT_OF_A_BASE_WINDOW = 200
 
 
-@dataclass(frozen=True)
-class _Work:
-    """What is to be published of one model."""
-
-    model: str
-    probabilities: bool | None
-    """None if the model has no tallies left."""
-    ranges: Sequence[Range] | None
-    """None for all of its windows."""
-    targets: Sequence[Target]
-    reason: str | None
-    """Why final windows change, where the counts would not show it."""
-    is_new: bool
-
-
-def publish(ledger: Ledger, policy: WindowPolicy, progress: Progress, reason: str | None = None) -> None:
-    """`reason` is recorded with any revision, in place of what the counts suggest."""
-    published, settings, state = Published(ledger), policy.settings, ledger.state()
-    work = list(_outstanding(published, policy, reason, turned_back=policy.now < (state.published_at or 0)))
-    segments = (schema.WHOLE, *settings.segments)
-    progress.begin("Computing", len(segments) * sum(_weight(target) for each in work for target in each.targets))
-    for lot in batched_by(lambda each: sum(map(_weight, each.targets)), _TRANSACTION_WEIGHT, work):
-        with transaction(ledger.connection):
-            revisions = Revisions(policy.now)
-            known = [each for each in lot if not each.is_new]
-            for each in known:
-                revisions.expect(published.final(each.model, each.ranges), each.reason)
-            restated = [each.model for each in known if each.ranges is None]
-            published.remove(restated, [found for each in known for found in each.ranges or ()], segments)
-            written = 0
-            jobs = _jobs(ledger, policy, segments, [target for each in lot for target in each.targets])
-            for job, tables in in_parallel(lambda job: (job, rows_for(job, policy)), jobs):
-                for table, columns in tables.items():
-                    published.add(table, columns)
-                if tables and job.segment == schema.WHOLE:
-                    revisions.compare(tables[schema.windows])
-                written += len(tables[schema.windows]["model"]) if tables else 0
-                progress.advance(sum(map(_weight, job.targets)))
-            published.add(schema.revisions, revisions.columns())
-            published.finish({each.model: each.probabilities for each in lot}, settings.publishing)
-            ledger.note(settings=settings.as_json(), published_at=max(policy.now, state.published_at or 0))
+def publish(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progress) -> None:
+    marks = store.stale.marks("publish")
+    before = store.models.probabilities() if marks else {}
+    progress.begin("Computing", len(marks))
+    for lot in lots(store, marks):
+        flags = {model: size.probabilities for model, size in lot.items() if size.base_windows}
+        # Whether its scores are probabilities decides a model's default threshold, and which metrics it has.
+        own = {model: marks[model] + [Stale(model)] * (flags.get(model) != before.get(model)) for model in lot}
+        policy = WindowPolicy(monitor, now, {model for model in flags if flags[model]})
+        with store.transaction():
+            written = _replace_windows(store, policy, own, before, monitor.alert_grain, progress)
+            store.models.replace(lot, flags)
+            store.stale.clear("publish", lot)
+            store.stale.mark("estimate", chain(*own.values()))
+            store.stale.mark("watch", map(Stale, lot))
+            store.state.next_edition()
         progress.windows_written += written
-    ledger.note(settings=settings.as_json(), published_at=policy.now)
 
 
-def _outstanding(published: Published, policy: WindowPolicy, reason: str | None, turned_back: bool) -> Iterator[_Work]:
-    settings, calendar = policy.settings, policy.settings.calendar
-    wanted: dict[str, dict[Grain, set[Span]]] = defaultdict(lambda: defaultdict(set))
-    changed = published.unpublished_days()
-    days = [(model, grain, day) for model in changed for day in changed[model] for grain in settings.grains]
-    for model, grain, day in days + published.overtaken(policy.now):
-        wanted[model][grain].add(calendar.window(grain, day).days)
-    before = published.models()
-    outdated = {model for model, (_, rule) in before.items() if turned_back or rule != settings.publishing}
-    probabilities = published.probabilities() if wanted or outdated else {}
+def _replace_windows(
+    store: MonitorStore,
+    policy: WindowPolicy,
+    marks: Mapping[str, Sequence[Stale]],
+    known: Collection[str],
+    judged: Grain,
+    progress: Progress,
+) -> int:
+    """Returns how many were written. `known` has the models that were published before."""
+    segments, stale = (WHOLE, *policy.settings.segments), StaleWindows.of(store, policy.settings, marks)
+    _check_size(stale)
+    restated = [model for model, own in marks.items() if any(each.is_everything for each in own)]
+    former = [replace(each, models=some) for each in stale.ranges if (some := [m for m in each.models if m in known])]
+    before = store.windows.figures(former, FORMER, final=True)
+    for table in store.windows, store.curves, store.sketches, store.estimates:
+        table.delete_by(model=restated)
+        for each in former:
+            table.delete_range(each, segments)
 
-    for model in sorted(wanted.keys() | outdated):
-        flag = probabilities.get(model)
-        restate = model in outdated or model not in before or before[model][0] != flag
-        spans = {grain: [ALL_TIME] for grain in settings.grains} if restate else wanted[model]
-        spans = {grain: joined(found) for grain, found in spans.items()}
-        ranges = [
-            Range(model, grain, calendar.midnight(span.start), calendar.midnight(span.end))
-            for grain in spans
-            for span in spans[grain]
-        ]
-        # In this order, a month comes while its days are still decoded.
-        targets = sorted(_targets(published.ledger, policy, model, bool(flag), spans), key=lambda each: each.window.end)
-        why = reason or (EDITED if model in outdated and not turned_back else None)
-        yield _Work(model, flag, None if restate else ranges, targets, why, model not in before)
+    def fetched() -> Iterator[tuple[WindowRuns, str, StoredTallies]]:
+        for windows, base in stale.jobs(stale.base.entries + WEIGHT_OF_A_BASE_WINDOW, _JOB_WEIGHT):
+            yield from ((windows, each, StoredTallies.fetch(store, policy, base, each)) for each in segments)
 
-
-def _targets(
-    ledger: Ledger, policy: WindowPolicy, model: str, probabilities: bool, spans: Mapping[Grain, Sequence[Span]]
-) -> Iterator[Target]:
-    every = joined(span for found in spans.values() for span in found)
-    members = [member for span in every for member in ledger.base_windows(span, model)]
-    for grain, wanted in spans.items():
-        # A day that was held before hours were listed cannot be split into them.
-        chosen = [
-            each for each in members if (each.hourly or grain != "hour") and any(each.day in span for span in wanted)
-        ]
-        for window, group in groupby(chosen, partial(_window_of, policy, grain)):
-            target = Target(model, probabilities, window, list(group))
-            if sum(member.entries for member in target.members) > limits.SCORES_IN_WINDOW:
-                raise SourceError(
-                    f'the {grain} from {date_of(window.days.start)} of "{model}" has over '
-                    f"{limits.SCORES_IN_WINDOW:,} distinct scores. Set score_digits, or leave that grain out.",
-                    "grains",
-                )
-            yield target
+    written, changed = 0, {*restated, *(model for model, grain, _ in before if grain == judged)}
+    for rows in in_parallel(lambda job: measure_windows(*job), fetched()):
+        store.windows.insert(rows.windows)
+        store.curves.insert(rows.curves)
+        store.sketches.insert(rows.sketches)
+        written += len(rows.windows["model"])
+        changed.update(rows.windows["model"][(rows.windows["status"] == "final") & (rows.windows["grain"] == judged)])
+        progress.advance(len(marks) * rows.measured / len(stale.windows) / len(segments))
+    after = store.windows.figures(former, FORMER) if before else {}
+    store.revisions.add(find_revisions(before, after, marks, policy.now))
+    store.stale.mark("judge", map(Stale, changed))
+    return written
 
 
-def _window_of(policy: WindowPolicy, grain: Grain, member: BaseWindow) -> Window:
-    return policy.settings.calendar.window(grain, member.day, member.start)
-
-
-def _jobs(ledger: Ledger, policy: WindowPolicy, segments: Sequence[str], targets: Sequence[Target]) -> Iterator[Job]:
-    for some in batched_by(_weight, _JOB_WEIGHT, targets):
-        for segment in segments:
-            pieces = []
-            for model, own in groupby(enumerate(some), lambda each: each[1].model):
-                members = [(member, place) for place, target in own for member in target.members]
-                history = History(ledger, model, policy, some[members[0][1]].probabilities)
-                pieces += history.pieces(segment, members)
-            yield Job(segment, some, pieces)
-
-
-def _weight(target: Target) -> int:
-    return sum(member.entries + _WEIGHT_OF_A_BASE_WINDOW for member in target.members)
+def _check_size(stale: StaleWindows) -> None:
+    windows = stale.windows[stale.windows.sums(stale.base.entries) > limits.SCORES_IN_WINDOW]
+    if windows:
+        raise SourceError(
+            f'the {windows.grain[0]} from {date_of(Day(windows.day[0]))} of "{windows.model[0]}" has over '
+            f"{limits.SCORES_IN_WINDOW:,} distinct scores. Set score_digits, or leave that grain out.",
+            "grains",
+        )

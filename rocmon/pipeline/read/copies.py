@@ -8,7 +8,7 @@ import numpy as np
 from rocmon.arrays import Array, Mask
 from rocmon.labels import UNLABELLED
 from rocmon.metrics.tally import BAD_COPIES
-from rocmon.pipeline.read.rows import Rows, concatenate
+from rocmon.pipeline.read.rows import Rows, joined_rows
 from rocmon.sources.parsing.columns import as_numpy
 
 
@@ -25,7 +25,7 @@ def without_copies(rows: Rows, ranks: Sequence[Array]) -> Rows:
     ids = pc.if_else(pc.equal(rows.ids, b""), None, rows.ids).dictionary_encode()
     codes = as_numpy(pc.fill_null(ids.indices, -1)).astype(np.int64)
     named = codes >= 0
-    rows = replace(rows, ids=None, weights=None if rows.weights is None else np.where(named, 1, rows.weights))
+    rows = replace(rows, ids=None, repeats=None if rows.repeats is None else np.where(named, 1, rows.repeats))
     repeated = named & (np.bincount(codes + 1)[codes + 1] > 1)
     if not repeated.any():
         return rows
@@ -45,4 +45,4 @@ def without_copies(rows: Rows, ranks: Sequence[Array]) -> Rows:
     kept.outcomes[groups[differs]] = BAD_COPIES
     for values, chosen, rank in zip(copies.segments, kept.segments, ranks, strict=True):
         chosen[:] = np.argsort(rank)[np.minimum.reduceat(rank[values], starts)]
-    return concatenate([rows.take(np.flatnonzero(~repeated)), kept])
+    return joined_rows([rows.take(np.flatnonzero(~repeated)), kept])

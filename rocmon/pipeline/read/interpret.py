@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from rocmon import limits
-from rocmon.arrays import Array, Ints, Mask, factorize
+from rocmon.arrays import Array, Columns, Ints, Mask, Names, factorize
 from rocmon.config import Settings
 from rocmon.errors import SourceError, listing
-from rocmon.labels import POSITIVE, UNKNOWN, UNLABELLED, canonical
-from rocmon.metrics.tally import BAD_PREDICTION, BAD_SCORE
+from rocmon.labels import POSITIVE, UNKNOWN, canonical
+from rocmon.metrics.tally import row_outcomes
 from rocmon.metrics.thresholds import snap
 from rocmon.pipeline.read.rows import Rows
 from rocmon.sources.base import ID, LABEL, MODEL, PREDICTION, ROW_COUNT, TIME, Chunk, Role, Source
 from rocmon.sources.parsing.columns import Coded, Column, as_bytes, coded, examples, name_of, numbers
-from rocmon.windows import QUARTER_HOUR, Span
+from rocmon.windows import QUARTER_HOUR, Day, Span
 
 _LATEST = np.iinfo(np.int64).max
 
@@ -25,19 +25,28 @@ class UnsortedTimesError(Exception):
     """The source's own comparison of times would miss rows, so it must be read whole."""
 
 
-@dataclass(frozen=True)
-class BaseWindowKey:
-    model: str
-    day: int
-    start: int
+@dataclass(frozen=True, eq=False)
+class Cells(Columns):
+    """The base windows that a read has met, in that order."""
+
+    model: Ints
+    """As a place among the names of models."""
+    day: Ints
+    start: Ints
+    first: Ints
+    """The moment of the earliest row."""
 
 
-class Names:
+class Numbering:
     """Numbers the values of one column, up to a limit."""
 
     def __init__(self, key: str, column: str | None, most: int, way_out: str) -> None:
         self.places: dict[str, int] = {}
         self._key, self._column, self._most, self._way_out = key, column, most, way_out
+
+    @property
+    def names(self) -> Names:
+        return np.array(list(self.places), object)
 
     def place(self, name: str) -> int:
         if name not in self.places:
@@ -59,20 +68,16 @@ class Interpreter:
     def __init__(self, monitor: str, settings: Settings, source: Source, spans: Sequence[Span]) -> None:
         self._monitor, self._settings, self._source = monitor, settings, source
         self._edges = np.array([edge for span in spans for edge in (span.start, span.end)])
-        self._models = Names("model", settings.model, limits.MODELS, "Use the column that names the model.")
+        self.models = Numbering("model", settings.model, limits.MODELS, "Use the column that names the model.")
         way_out = "Use a column with fewer, or group them in a query."
-        self.segments = [Names("segments", name, limits.SEGMENT_VALUES, way_out) for name in settings.segments]
-        self.cells: dict[BaseWindowKey, int] = {}
-        self.firsts: Ints = np.empty(0, np.int64)
-        """By cell, the moment of its earliest row."""
-        self.undated: Counter[int] = Counter()
+        self.segments = [Numbering("segments", name, limits.SEGMENT_VALUES, way_out) for name in settings.segments]
+        self.cells = Cells(*np.empty((4, 0), np.int64))
+        self._cell_places: dict[int, int] = {}
+        self.undated: Counter[Day] = Counter()
         self.labels: set[str] = set()
         self.sortable = True
         self.examples: dict[str, set[str]] = defaultdict(set)
         """Of values that could not be read, by the key of their column."""
-
-    def days_of_cells(self) -> Ints:
-        return np.array([cell.day for cell in self.cells], np.int64)
 
     def rows(self, chunk: Chunk) -> list[Rows]:
         """One lot for each score column."""
@@ -81,10 +86,10 @@ class Interpreter:
         self.sortable &= moments.sortable
         if self._source.sliceable and not moments.sortable:
             raise UnsortedTimesError
-        weights = numbers(columns[ROW_COUNT]).astype(np.int64) if ROW_COUNT in columns else None
+        repeats = numbers(columns[ROW_COUNT]).astype(np.int64) if ROW_COUNT in columns else None
         scores = [role for role in columns if role.key == "score"]
         if not moments.readable.all() and scores[:1] in ([], [Role("score")]):
-            self._count_undated(chunk, ~moments.readable, chunk.sizes if weights is None else weights)
+            self._count_undated(chunk, ~moments.readable, chunk.sizes if repeats is None else repeats)
         days, starts = settings.calendar.base_windows(moments.seconds, settings.hourly)
         wanted = moments.readable & self._within(days)
         if not wanted.any():
@@ -101,28 +106,21 @@ class Interpreter:
             return coded(columns[role]).only(groups)
 
         classes = self._classes(column(LABEL))
-        decisions = None
-        if PREDICTION in columns:
-            decided = self._decisions(column(PREDICTION))
-            classes = np.where(decided == UNLABELLED, np.uint8(BAD_PREDICTION), classes)
-            decisions = by_row(decided == POSITIVE)
+        decided = by_row(self._decisions(column(PREDICTION))) if PREDICTION in columns else None
+        decisions = None if decided is None else decided == POSITIVE
         values = [names.of(column(Role("segments", place))) for place, names in enumerate(self.segments)]
         segments = by_row(np.array(values, np.int16).reshape(len(values), len(classes)))
-        outcomes = by_row(classes)
+        classes, repeats = by_row(classes), None if repeats is None else repeats[groups]
         ids = as_bytes(columns[ID]) if ID in columns else None
         ids = ids if ids is None or isinstance(chosen, slice) else ids.take(chosen)
 
         lots = []
         for role in [*scores] or (None,):
             name = settings.score[role.place] if role and len(settings.score) > 1 else self._monitor
-            models = self._models.of(column(MODEL)) if MODEL in columns else np.int16(self._models.place(name))
+            models = self.models.of(column(MODEL)) if MODEL in columns else np.int16(self.models.place(name))
             cells = by_row(self._cells(models, days[groups], starts[groups], moments.seconds[groups]))
             found = self._scores(columns[role], chosen) if role else np.zeros(len(cells))
-            finite = np.isfinite(found)
-            judged = outcomes if finite.all() else np.where(finite, outcomes, np.uint8(BAD_SCORE))
-            lots.append(
-                Rows(cells, judged, found, segments, decisions, None if weights is None else weights[groups], ids)
-            )
+            lots.append(Rows(cells, row_outcomes(classes, found, decided), found, segments, decisions, repeats, ids))
         return lots
 
     def _within(self, days: Ints) -> Mask:
@@ -169,23 +167,17 @@ class Interpreter:
         return binned
 
     def _cells(self, models: Array | np.int16, days: Ints, starts: Ints, moments: Ints) -> Array:
-        names = list(self._models.places)
         # Every window starts on a quarter of an hour.
-        keys, places = factorize(starts // QUARTER_HOUR * len(names) + models)
-        firsts = np.full(len(keys), _LATEST)
-        np.minimum.at(firsts, places, moments)
-        day_of_key = np.empty(len(keys), np.int64)
-        day_of_key[places] = days
+        keys, places = factorize(starts // QUARTER_HOUR * len(self.models.places) + models)
+        quarters, own = np.divmod(keys, len(self.models.places))
+        met = Cells(own, np.empty(len(keys), np.int64), quarters * QUARTER_HOUR, np.full(len(keys), _LATEST))
+        met.day[places] = days
+        np.minimum.at(met.first, places, moments)
+        known = self._cell_places
         cells = np.array(
-            [
-                self.cells.setdefault(
-                    BaseWindowKey(names[key % len(names)], day, key // len(names) * QUARTER_HOUR), len(self.cells)
-                )
-                for key, day in zip(keys.tolist(), day_of_key.tolist(), strict=True)
-            ],
-            np.int32,
+            [known.setdefault(key, len(known)) for key in (quarters * limits.MODELS + own).tolist()], np.int32
         )
-        self.firsts = np.append(self.firsts, np.full(len(self.cells) - len(self.firsts), _LATEST))
-        np.minimum.at(self.firsts, cells, firsts)
+        self.cells = Cells.concatenate([self.cells, met[cells >= len(self.cells)]])
+        np.minimum.at(self.cells.first, cells, met.first)
         placed: Array = cells[places]
         return placed

@@ -15,7 +15,7 @@ from rocmon import limits
 from rocmon.arrays import Array, Floats, Mask, narrowed, stable_order
 from rocmon.errors import SourceError
 from rocmon.parallel import batched_by
-from rocmon.windows import date_of
+from rocmon.windows import Day, date_of
 
 # Lots this small stay in the processor's cache while they are counted.
 PART_ROWS = 400_000
@@ -31,8 +31,14 @@ class Rows:
     segments: Array
     """Segment by row, as places in lists of values."""
     decisions: Mask | None
-    weights: Array | None
+    repeats: Array | None
+    """How many equal rows each stands for, where the database counted them."""
     ids: pa.Array | None
+
+    @classmethod
+    def empty(cls, segments: int) -> "Rows":
+        none = np.empty(0, np.uint8)
+        return cls(none, none, np.empty(0), np.empty((segments, 0), np.int16), None, None, None)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -46,7 +52,7 @@ class Rows:
         return Rows(*map(taken, vars(self).values()))
 
 
-def concatenate(parts: Sequence[Rows]) -> Rows:
+def joined_rows(parts: Sequence[Rows]) -> Rows:
     def joined(*columns: Any) -> Any:
         if isinstance(columns[0], np.ndarray):
             return np.concatenate(columns, axis=-1)
@@ -62,8 +68,8 @@ class Pile:
         self._days_of_cells = days_of_cells
         self._loose: list[Rows] = []
         self._file = SpooledTemporaryFile(_SPILL_AFTER_BYTES)  # noqa: SIM115
-        self._positions: dict[int, list[int]] = defaultdict(list)
-        self._sizes: dict[int, int] = defaultdict(int)
+        self._positions: dict[Day, list[int]] = defaultdict(list)
+        self._sizes: dict[Day, int] = defaultdict(int)
 
     def add(self, rows: Rows) -> None:
         if sum(map(len, self._loose)) + len(rows) > PART_ROWS:
@@ -71,7 +77,7 @@ class Pile:
         if len(rows):
             self._loose.append(rows)
 
-    def parts(self) -> Iterator[tuple[int | None, Rows]]:
+    def parts(self) -> Iterator[tuple[Day | None, Rows]]:
         """Rows in order of days. Each lot comes with the day that the next starts on, if there is one."""
         with self._file:
             if not self._positions:
@@ -81,10 +87,10 @@ class Pile:
             self._spill()
             lots = list(batched_by(self._sizes.__getitem__, PART_ROWS // 2, sorted(self._positions)))
             for days, following in zip(lots, [*(lot[0] for lot in lots[1:]), None], strict=True):
-                yield following, concatenate([self._load(at) for day in days for at in self._positions[day]])
+                yield following, joined_rows([self._load(at) for day in days for at in self._positions[day]])
 
     def _gathered(self) -> Rows:
-        rows, self._loose = concatenate(self._loose), []
+        rows, self._loose = joined_rows(self._loose), []
         return rows
 
     def _spill(self) -> None:

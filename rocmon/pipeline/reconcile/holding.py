@@ -2,23 +2,61 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 from typing import Protocol
 
+import numpy as np
+
+from rocmon.arrays import Ints
 from rocmon.metrics.tally import Tally
 from rocmon.pipeline.reconcile.moves import Loss, ScoreChanges, came_from, losses
-from rocmon.store.ledger import BaseWindow, Changes
-from rocmon.windows import Span
+from rocmon.store.tables.base_windows import ReadWindows
+from rocmon.windows import Day, Moment, Span
 
 TOLERATED_LOSS = 0.05
 
 
-class Witness(Protocol):
-    """Answers the questions that only come up when rows are missing, and cost a query."""
+@dataclass(frozen=True, slots=True)
+class BaseWindow:
+    """One that differs between the store and the source, or shares its day with one that does."""
 
-    def tally(self, window: BaseWindow) -> Tally: ...
+    row: int
+    """Its place among the stored ones, or the fresh ones."""
+    tally: Callable[[], Tally]
+    model: str
+    start: Moment
+    day: Day
+    first: Moment
+    n: int
+    scores: int
+    labels: int
+    most_scores: int
+    most_labels: int
+    digest: int
+    read_fingerprint: str
+    held: bool
 
+
+@dataclass
+class Changes:
+    written: list[BaseWindow] = field(default_factory=list)
+    """Fresh ones."""
+    amended: list[BaseWindow] = field(default_factory=list)
+    """Stored ones that are held, or released."""
+    removed: list[BaseWindow] = field(default_factory=list)
+
+
+def one_by_one(windows: ReadWindows, tally: Callable[[Ints], Tally], rows: Ints | None = None) -> list[BaseWindow]:
+    rows = np.arange(len(windows)) if rows is None else rows
+    columns = (getattr(windows, each.name)[rows].tolist() for each in fields(BaseWindow)[2:])
+    return [
+        BaseWindow(row, partial(tally, np.array([row])), *rest)
+        for row, *rest in zip(rows.tolist(), *columns, strict=True)
+    ]
+
+
+class Probe(Protocol):
     def is_oldest(self, window: BaseWindow) -> bool:
         """Whether the source has next to no rows of the model before this window."""
 
@@ -59,9 +97,8 @@ class _Pair:
 class _Period:
     """All models' pairs for one hour or day."""
 
-    def __init__(self, witness: Witness) -> None:
+    def __init__(self) -> None:
         self.pairs: dict[str, _Pair] = defaultdict(_Pair)
-        self._witness = witness
 
     def loss(self, model: str) -> Loss:
         if not any(pair.fresh and not pair.is_unchanged for pair in self.pairs.values()):
@@ -90,9 +127,8 @@ class _Period:
 
     @cached_property
     def _differences(self) -> dict[str, ScoreChanges]:
-        tally = self._witness.tally
         return {
-            model: ScoreChanges.between(list(map(tally, pair.stored)), list(map(tally, pair.fresh)))
+            model: ScoreChanges.between([w.tally() for w in pair.stored], [w.tally() for w in pair.fresh])
             for model, pair in self.pairs.items()
             if not pair.is_unchanged
         }
@@ -103,8 +139,8 @@ class _Period:
         return losses(self._differences, was_held)
 
 
-def reconcile(
-    stored: Sequence[BaseWindow], fresh: Sequence[BaseWindow], reading: str, trusted: Span | None, witness: Witness
+def find_changes(
+    stored: Sequence[BaseWindow], fresh: Sequence[BaseWindow], read_fingerprint: str, trusted: Span | None, probe: Probe
 ) -> Changes:
     """What to change in the store, given all that both have for the same days.
 
@@ -116,13 +152,15 @@ def reconcile(
         stored = [window for window in stored if window.day not in trusted]
 
     # Windows from before an edit may be hours where the fresh ones are days, so whole days are compared.
-    edited_days = {window.day for window in stored if window.reading != reading}
+    edited_days = {window.day for window in stored if window.read_fingerprint != read_fingerprint}
     left_out: set[tuple[str, int]] = set()
-    for day, period in _periods(stored, fresh, lambda w: w.day if w.day in edited_days else None, witness).items():
+    for day, period in _periods(stored, fresh, lambda w: w.day if w.day in edited_days else None).items():
         edited = {
-            name: pair for name, pair in period.pairs.items() if pair.stored and pair.stored[0].reading != reading
+            name: pair
+            for name, pair in period.pairs.items()
+            if pair.stored and pair.stored[0].read_fingerprint != read_fingerprint
         }
-        kept = period.entangled([model for model in edited if not _edit_applies(model, period, witness)])
+        kept = period.entangled([model for model in edited if not _edit_applies(model, period, probe)])
         for model, pair in edited.items():
             if model in kept:
                 changes.amended += [replace(window, held=True) for window in pair.stored if not window.held]
@@ -130,14 +168,14 @@ def reconcile(
                 changes.removed += pair.stored
         left_out.update((model, day) for model in kept if model in edited or not period.pairs[model].stored)
 
-    current = [window for window in stored if window.reading == reading]
+    current = [window for window in stored if window.read_fingerprint == read_fingerprint]
     fresh = [window for window in fresh if (window.model, window.day) not in left_out]
-    for period in _periods(current, fresh, lambda window: window.start, witness).values():
-        _follow(period, witness, changes)
+    for period in _periods(current, fresh, lambda window: window.start).values():
+        _follow(period, probe, changes)
     return changes
 
 
-def _follow(period: _Period, witness: Witness, changes: Changes) -> None:
+def _follow(period: _Period, probe: Probe, changes: Changes) -> None:
     counted_already: set[str] = set()
     for model, pair in period.pairs.items():
         if not pair.stored:
@@ -147,13 +185,14 @@ def _follow(period: _Period, witness: Witness, changes: Changes) -> None:
             changes.amended += [replace(old, held=False)] * old.held
             continue
         loss = period.loss(model) if pair.has_shrunk or pair.starts_later else Loss()
-        if _is_lost(pair, loss, witness):
+        if _is_lost(pair, loss, probe):
             changes.amended += [replace(old, held=True)] * (not old.held)
             counted_already.update(period.heirs(model))
         elif pair.fresh:
             (new,) = pair.fresh
             most_scores = max(old.most_scores - loss.moved, new.scores)
             most_labels = max(old.most_labels - loss.moved_labels, new.labels)
+            changes.removed.append(old)
             changes.written.append(replace(new, most_scores=most_scores, most_labels=most_labels))
         else:
             changes.removed.append(old)
@@ -162,14 +201,14 @@ def _follow(period: _Period, witness: Witness, changes: Changes) -> None:
     ]
 
 
-def _is_lost(pair: _Pair, loss: Loss, witness: Witness) -> bool:
+def _is_lost(pair: _Pair, loss: Loss, probe: Probe) -> bool:
     """Whether the source has lost much of a window, or a purge has begun to eat into it."""
     # A few rows that are long outnumbered, such as a new model's test rows, must not freeze its first day.
     is_eaten = loss.gone and pair.starts_later and _total(pair.stored, "n") > TOLERATED_LOSS * _total(pair.fresh, "n")
-    return pair.has_lost_too_much(loss) or bool(is_eaten and witness.is_oldest(pair.stored[0]))
+    return pair.has_lost_too_much(loss) or bool(is_eaten and probe.is_oldest(pair.stored[0]))
 
 
-def _edit_applies(model: str, period: _Period, witness: Witness) -> bool:
+def _edit_applies(model: str, period: _Period, probe: Probe) -> bool:
     """Whether a day that was stored under other settings gives way to what the source has now."""
     pair = period.pairs[model]
     old = pair.stored[0]
@@ -179,16 +218,16 @@ def _edit_applies(model: str, period: _Period, witness: Witness) -> bool:
     if not pair.fresh:
         if not period.loss(model).gone and not pair.has_lost_too_much(period.loss(model)):
             return True
-        if not witness.is_retimed(old):
+        if not probe.is_retimed(old):
             return False
     # Fewer rows, or more, may be just what the edit is meant to give. The former settings show whether any are missing.
-    before = witness.read_as_before(old)
+    before = probe.read_as_before(old)
     if before is None:
-        return is_complete or not (was_held or _is_lost(pair, period.loss(model), witness))
+        return is_complete or not (was_held or _is_lost(pair, period.loss(model), probe))
     changes = Changes()
     released = [replace(window, held=False) for window in pair.stored]
-    for each in _periods(released, before, lambda window: window.start, witness).values():
-        _follow(each, witness, changes)
+    for each in _periods(released, before, lambda window: window.start).values():
+        _follow(each, probe, changes)
     return not changes.amended
 
 
@@ -196,9 +235,8 @@ def _periods(
     stored: Iterable[BaseWindow],
     fresh: Iterable[BaseWindow],
     key: Callable[[BaseWindow], int | None],
-    witness: Witness,
 ) -> dict[int, _Period]:
-    periods: dict[int, _Period] = defaultdict(lambda: _Period(witness))
+    periods: dict[int, _Period] = defaultdict(_Period)
     for side, windows in ("stored", stored), ("fresh", fresh):
         for window in sorted(windows, key=lambda window: window.start):
             if (place := key(window)) is not None:

@@ -1,53 +1,57 @@
-"""The first half of a pass: bring a monitor's tallies in line with its source, batch by batch."""
+"""Bringing a monitor's tallies in line with its source, batch by batch."""
 
 import pickle
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from tempfile import TemporaryFile
 from typing import IO
 
+import numpy as np
+
 from rocmon.config import Monitor, Settings
 from rocmon.errors import SourceError
+from rocmon.keys import WHOLE
+from rocmon.metrics.grouped import GroupedTally
 from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.read import plan
 from rocmon.pipeline.read.interpret import UnsortedTimesError
-from rocmon.pipeline.read.reader import Reader, Reading
-from rocmon.pipeline.reconcile.holding import TOLERATED_LOSS, reconcile
-from rocmon.pipeline.reconcile.probe import SourceWitness
+from rocmon.pipeline.read.reader import Reader, SourceBatch
+from rocmon.pipeline.reconcile.holding import TOLERATED_LOSS, BaseWindow, find_changes, one_by_one
+from rocmon.pipeline.reconcile.probe import SourceProbe
+from rocmon.pipeline.staleness import EDITED, RECOMPUTED
 from rocmon.policy import WindowPolicy
 from rocmon.quality import NO_READABLE_TIME, few, such_as
 from rocmon.sources import open_source
-from rocmon.sources.base import Extent, Source
-from rocmon.store.database import transaction
-from rocmon.store.ledger import Changes, CheckedSpan, Ledger
-from rocmon.windows import ALL_TIME, Span, date_of
-
-# Counts are small whatever the rows, so batches only need to stay well within the timeout.
-_BINNED_BATCH_FACTOR = 100
-# Where measuring the source takes longer, it has no index, and each batch is another scan. So they grow with it.
-_QUICK_SURVEY_SECONDS = 0.25
+from rocmon.sources.base import Source
+from rocmon.store import MonitorStore
+from rocmon.store.tables.base_windows import BaseWindows, ReadWindows
+from rocmon.store.tables.checked_spans import CheckedSpan
+from rocmon.windows import ALL_TIME, Day, Moment, Span, date_of
 
 
 @dataclass(frozen=True)
 class Sync:
     monitor: Monitor
-    ledger: Ledger
-    now: int
+    store: MonitorStore
+    now: Moment
     progress: Progress
     trusted: Span | None = None
     """Days on which the source is right whatever it lacks."""
     everything: bool = False
+    is_edited: bool = False
 
     def run(self) -> None:
-        state = self.ledger.state()
-        edited = state.reading != self.monitor.reading
-        with closing(open_source(self.monitor, edited or state.sliceable)) as source:
-            if edited:
-                self._adopt(self.ledger.settings_of(state.reading) if state.reading else self.monitor, source)
-            self._in_slices_or_whole(self._read, source)
+        state = self.store.state.get()
+        is_edited = state.read_fingerprint != self.monitor.read_fingerprint
+        with closing(open_source(self.monitor, is_edited or state.sliceable)) as source:
+            if is_edited:
+                former = (
+                    self.store.read_settings.get(state.read_fingerprint) if state.read_fingerprint else self.monitor
+                )
+                replace(self, is_edited=True)._adopt(former, source)
+            self._in_slices_or_whole(replace(self, is_edited=self.is_edited or is_edited)._read, source)
 
     def _in_slices_or_whole(self, work: Callable[[Source], None], source: Source) -> None:
         try:
@@ -58,35 +62,45 @@ class Sync:
 
     def _adopt(self, former: Settings, source: Source) -> None:
         """An edit that puts rows on other days takes the place of stored tallies, so it must prove itself first."""
-        monitor, new_calendar = self.monitor, former.timezone != self.monitor.timezone
+        monitor, store, new_calendar = self.monitor, self.store, former.timezone != self.monitor.timezone
         with TemporaryFile() as trial:
             if self.trusted != ALL_TIME and (new_calendar or monitor.time_keys != former.time_keys):
-                self._in_slices_or_whole(partial(self._try_times, trial), source)
+                self._in_slices_or_whole(partial(self._try_times, trial if new_calendar else None), source)
             if self.trusted != ALL_TIME and new_calendar:
                 with suppress(SourceError):  # The former settings may no longer fit the source.
                     replace(self, monitor=monitor.under(former), everything=True).run()
                 self._refuse_if_held(former)
-                replace(self, monitor=monitor.under(monitor, timezone=former.timezone), everything=True).run()
-                self._refuse_if_held(former)
-            with transaction(self.ledger.connection):
+                if (
+                    retimed := monitor.under(monitor, timezone=former.timezone)
+                ).read_fingerprint != former.read_fingerprint:
+                    replace(self, monitor=retimed, everything=True).run()
+                    self._refuse_if_held(former)
+            with store.transaction():
                 if new_calendar:
                     # The new tallies come in as the old ones go, in case the next read fails and a purge follows.
-                    self.ledger.discard_tallies()
+                    store.base_windows.delete()
+                    store.tallies.delete()
                     trial.seek(0)
                     while trial.peek():
-                        self.ledger.apply(Changes(written=pickle.load(trial)), [])
-                self.ledger.adopt(monitor)
+                        self._add(*pickle.load(trial))
+                store.read_settings.add(monitor)
+                store.checked_spans.delete()
+                store.state.update(
+                    read_fingerprint=monitor.read_fingerprint, sliceable=True, updated_mark=None, examples=None
+                )
 
-    def _try_times(self, trial: IO[bytes], source: Source) -> None:
-        """Read everything into a file, and not into the store."""
+    def _try_times(self, trial: IO[bytes] | None, source: Source) -> None:
+        """Read everything, but not into the store. The tallies go into `trial`, if they are wanted."""
         dated, undated, examples = 0, 0, set[str]()
-        trial.truncate(trial.seek(0))
-        reader = Reader(self.ledger.monitor, self.monitor, source, self.ledger.state().seen_labels or ())
-        for reading in self._readings(reader, [CheckedSpan(ALL_TIME)], set()):
-            pickle.dump(reading.windows, trial)
-            dated, undated = dated + sum(reading.dated.values()), undated + sum(reading.undated.values())
-            examples.update(few(reading.examples.get("time", ())))
-        lost = undated - sum(stretch.n_undated for stretch in self.ledger.stretches())
+        if trial:
+            trial.truncate(trial.seek(0))
+        reader = Reader(self.store.monitor, self.monitor, source, self.store.state.get().seen_labels)
+        for batch in self._batches(reader, [CheckedSpan(ALL_TIME)], set()):
+            if trial:
+                pickle.dump((batch.windows, batch.tallies), trial)
+            dated, undated = dated + sum(batch.dated.values()), undated + sum(batch.undated.values())
+            examples.update(few(batch.examples.get("time", ())))
+        lost = undated - sum(each.n_undated for each in self.store.checked_spans.all())
         if lost > TOLERATED_LOSS * (dated + lost):
             raise SourceError(
                 f"after this edit, {lost:,} more rows would have no readable time{such_as(examples)}. Nothing was "
@@ -95,68 +109,91 @@ class Sync:
             )
 
     def _refuse_if_held(self, former: Settings) -> None:
-        if held := [window for window in self.ledger.base_windows(ALL_TIME) if window.held]:
+        if held := self.store.base_windows.held():
             raise SourceError(
-                f"the source no longer has the rows of {len(held):,} stored windows, up to "
-                f'{date_of(held[-1].day)}, so they cannot be cut anew. Keep timezone = "{former.timezone}" '
-                "and give the new one a monitor of its own, or give those windows up with `rocmon recompute`.",
+                f"the source no longer has the rows of {sum(each.count for each in held):,} stored windows, up to "
+                f"{date_of(max(each.last for each in held))}, so they cannot be cut anew. Keep timezone = "
+                f'"{former.timezone}" and give the new one a monitor of its own, or give those windows up with '
+                "`rocmon recompute`.",
                 "timezone",
             )
 
     def _read(self, source: Source) -> None:
-        state, monitor = self.ledger.state(), self.monitor
+        state, monitor, store = self.store.state.get(), self.monitor, self.store
         changed, mark = source.updated_days(state.updated_mark, self.now)
-        reader = Reader(self.ledger.monitor, monitor, source, state.seen_labels or ())
-        witness, sortable, examples = SourceWitness(monitor, reader, self.ledger), True, dict[str, list[str]]()
-        for reading in self._readings(reader, self.ledger.stretches(), changed):
-            self._save(reading, witness)
-            sortable &= reading.sortable
-            examples |= {key: few([*examples.get(key, ()), *found]) for key, found in reading.examples.items() if found}
-        examples = (state.examples or {}) | examples
-        self.ledger.note(
+        reader = Reader(store.monitor, monitor, source, state.seen_labels)
+        probe, sortable, examples = SourceProbe(monitor, reader, store), True, dict[str, Collection[str]]()
+        for batch in self._batches(reader, store.checked_spans.all(), changed):
+            self._save(batch, probe)
+            sortable &= batch.sortable
+            examples |= {key: few([*examples.get(key, ()), *found]) for key, found in batch.examples.items() if found}
+        examples = {**state.examples, **examples}
+        store.state.update(
             seen_labels=sorted(reader.seen_labels), examples=examples, sliceable=sortable, updated_mark=mark
         )
-        stretches = self.ledger.stretches()
-        if any(each.n_undated for each in stretches) and not any(each.n for each in stretches):
+        checked = store.checked_spans.all()
+        if any(each.n_undated for each in checked) and not any(each.n for each in checked):
             raise SourceError(NO_READABLE_TIME.format(monitor.time, such_as(examples.get("time", ()))), "time")
 
-    def _readings(self, reader: Reader, known: Sequence[CheckedSpan], changed: set[int]) -> Iterator[Reading]:
-        batches = self._plan(reader.source, known, changed)
-        self.progress.begin("Reading", sum(batch.expected_rows for batch in batches))
-        for reading in reader.read(batches):
-            yield reading
-            self.progress.read(sum(reading.dated.values()) + sum(reading.undated.values()))
-
-    def _plan(self, source: Source, known: Sequence[CheckedSpan], changed: set[int]) -> Sequence[plan.Batch]:
+    def _batches(self, reader: Reader, known: Sequence[CheckedSpan], changed: set[Day]) -> Iterator[SourceBatch]:
         policy = WindowPolicy(self.monitor, self.now)
-        if not source.sliceable:
-            # Not knowing the size, expect it to be large.
-            return [plan.Batch([ALL_TIME], sum(each.n for each in known) or plan.BATCH_ROWS)]
-        if self.trusted:
-            changed = changed | {each.span.start for each in known if each.span & self.trusted}
-        chosen = known if self.everything else plan.due(known, policy, self.monitor.recheck, changed)
-        factor = 1 if self.monitor.score_digits is None else _BINNED_BATCH_FACTOR
-        size = usual_size = plan.BATCH_ROWS * factor // max(len(self.monitor.score), 1)
+        changed = changed | {each.span.start for each in known if self.trusted and each.span & self.trusted}
+        due = (
+            known
+            if self.everything or not reader.source.sliceable
+            else plan.due(known, policy, self.monitor.recheck, changed)
+        )
+        requests = plan.requests_for(reader.source, due, policy)
+        self.progress.begin("Reading", sum(each.expected_rows for each in requests))
+        for batch in reader.read(requests):
+            yield batch
+            self.progress.read(sum(batch.dated.values()) + sum(batch.undated.values()))
 
-        def measure(span: Span) -> Extent:
-            return source.extent(span) or Extent(span, 0)
+    def _save(self, batch: SourceBatch, probe: SourceProbe) -> None:
+        store, fresh = self.store, batch.windows
+        probe.turn_to(batch)
+        stored = store.base_windows.as_read(batch.spans)
+        # Only the days on which something differs are looked at window by window.
+        is_same = (
+            np.isin(stored.digest, fresh.digest)
+            & ~stored.held
+            & (stored.read_fingerprint == self.monitor.read_fingerprint)
+        )
+        days = np.union1d(
+            stored.day[~is_same], np.intersect1d(fresh.day[~np.isin(fresh.digest, stored.digest)], stored.day)
+        )
+        days = np.union1d(days, stored.day[self.trusted.holds(stored.day)]) if self.trusted else days
+        before = one_by_one(
+            stored,
+            lambda rows: store.tallies.fetch(stored[rows], WHOLE).decoded().tally,
+            np.flatnonzero(np.isin(stored.day, days)),
+        )
+        after = one_by_one(fresh, batch.tallies[WHOLE].tally.take, np.flatnonzero(np.isin(fresh.day, days)))
+        changes = find_changes(before, after, self.monitor.read_fingerprint, self.trusted, probe)
 
-        stretches: list[CheckedSpan] = []
-        for stretch in chosen:
-            if plan.is_unknown(stretch, policy):
-                started = time.monotonic()
-                extent = measure(stretch.span)
-                size = max(size, int(usual_size * (time.monotonic() - started) / _QUICK_SURVEY_SECONDS))
-                stretches += plan.divide(stretch.span, extent, size, measure)
-            else:
-                stretches.append(stretch)
-        return list(plan.batches(stretches, size))
+        def columns(windows: ReadWindows, chosen: Sequence[BaseWindow]) -> ReadWindows:
+            found = windows[np.array([each.row for each in chosen], np.int64)]
+            for name in "held", "most_scores", "most_labels":
+                getattr(found, name)[:] = [getattr(each, name) for each in chosen]
+            return found
 
-    def _save(self, reading: Reading, witness: SourceWitness) -> None:
-        witness.turn_to(reading)
-        stored = [window for span in reading.spans for window in self.ledger.base_windows(span)]
-        changes = reconcile(stored, reading.windows, self.monitor.reading, self.trusted, witness)
-        with transaction(self.ledger.connection):
-            self.ledger.apply(changes, stored)
-            for span in reading.spans:
-                self.ledger.checked(span, reading.dated, reading.undated, self.now)
+        amended, removed = columns(stored, changes.amended), columns(stored, changes.removed)
+        written = ReadWindows.concatenate([columns(fresh, changes.written), fresh[~np.isin(fresh.day, stored.day)]])
+        with store.transaction():
+            store.remove_base_windows(removed)
+            store.base_windows.remove(amended)
+            store.base_windows.insert(amended.columns())
+            self._add(written[written.place.argsort()], batch.tallies)
+            self._mark(ReadWindows.concatenate([amended, removed]))
+            for span in batch.spans:
+                store.checked_spans.record(span, batch.dated, batch.undated, self.now)
+
+    def _add(self, windows: ReadWindows, tallies: Mapping[str, GroupedTally]) -> None:
+        if windows:
+            packs, places = self.store.tallies.add(tallies, windows.place)
+            self.store.base_windows.insert(replace(windows, pack=packs, place=places).columns())
+            self._mark(windows)
+
+    def _mark(self, windows: BaseWindows) -> None:
+        reason = RECOMPUTED if self.trusted else EDITED if self.is_edited else None
+        self.store.stale.mark_days(windows.model, windows.day, reason)

@@ -13,7 +13,7 @@ from rocmon.arrays import Array, Floats, Ints, Mask
 from rocmon.config import Settings
 from rocmon.errors import SourceError
 from rocmon.sources.parsing.columns import Column, as_arrow, as_numpy, coded, numbers
-from rocmon.windows import ALL_TIME, DAY, date_of, to_utc
+from rocmon.windows import ALL_TIME, DAY, Day, date_of, to_utc
 
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])([0-5]\d)?")
 EPOCH_UNITS = (1, 10**3, 10**6, 10**9)
@@ -111,7 +111,7 @@ class TimeParser:
             return np.where(late, ALL_TIME.end - 1, ALL_TIME.start)
         texts = coded(as_arrow(column).filter(unreadable).cast(pa.string()))
         days = range(ALL_TIME.start + 1, ALL_TIME.end)
-        places = [bisect_right(days, str(text or ""), key=lambda d: str(date_of(d))) for text in texts.values]
+        places = [bisect_right(days, str(text or ""), key=lambda d: str(date_of(Day(d)))) for text in texts.values]
         owners: Ints = ALL_TIME.start + np.array(places, np.int64)[texts.codes]
         return owners
 

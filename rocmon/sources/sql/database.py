@@ -17,7 +17,7 @@ from rocmon.config.values import spoken
 from rocmon.errors import RocmonError, SourceError, cause, did_you_mean, listing
 from rocmon.sources.parsing.times import Kind
 from rocmon.sources.sql.dialects import dialect_for
-from rocmon.sources.sql.dialects.base import Columns, Expression, Statement, named
+from rocmon.sources.sql.dialects.base import Expression, ResultColumns, Statement, named
 
 _SAMPLE_ROWS = 100
 
@@ -69,7 +69,7 @@ class Server:
         with self.connection() as connection:
             return connection.execute(statement).all()
 
-    def fetch(self, statement: Statement, expected_rows: int = 0) -> Iterator[Columns]:
+    def fetch(self, statement: Statement, expected_rows: int = 0) -> Iterator[ResultColumns]:
         with self.connection() as connection:
             yield from self.dialect.fetch(connection, statement, expected_rows)
 
@@ -153,6 +153,9 @@ class Database(Server):
 
     def count(self, where: Expression) -> int:
         return int(self.rows(self.select(sa.func.count()).where(where))[0][0])
+
+    def first_rows(self, most: int) -> Sequence[Sequence[object]]:
+        return self.rows(self.select(*map(named, self.columns)).limit(most))
 
     def sample(self, column: str) -> list[Any]:
         values = named(column)

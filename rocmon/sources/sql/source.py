@@ -17,7 +17,7 @@ from rocmon.sources.parsing.times import Kind, TimeParser, epoch_units
 from rocmon.sources.sql.database import Database
 from rocmon.sources.sql.dialects.base import Statement, named
 from rocmon.sources.sql.statements import LARGEST_OFFSET, Statements
-from rocmon.windows import ALL_TIME, Span, datetime_of
+from rocmon.windows import ALL_TIME, Day, Moment, Span, datetime_of
 
 # The days on which rows with placeholder times cannot be.
 _PLAUSIBLE = Span(ALL_TIME.start + 4, ALL_TIME.end - 4)
@@ -79,7 +79,7 @@ class DatabaseSource(Source):
                 return Extent(days, sample * len(days) // _SAMPLE_DAYS)
         return Extent(days, count(sql.within(span)))
 
-    def updated_days(self, mark: Any, now: int) -> tuple[set[int], Any]:
+    def updated_days(self, mark: Any, now: Moment) -> tuple[set[Day], Any]:
         """A mark is the largest value seen, and how many rows had it: more may get that same value later."""
         if not self._monitor.updated_at or not self.sliceable:
             return set(), None
@@ -112,7 +112,7 @@ class DatabaseSource(Source):
     def close(self) -> None:
         self._database.close()
 
-    def _days(self, statement: Statement) -> Iterator[int]:
+    def _days(self, statement: Statement) -> Iterator[Day]:
         for (times,) in self._database.fetch(statement):
             moments = self.time_parser.read(times)
             days, _ = self._monitor.calendar.base_windows(moments.seconds[moments.readable], hourly=False)

@@ -16,13 +16,13 @@ from rocmon.metrics.thresholds import snap
 from rocmon.sources.base import ID, ROW_COUNT, TIME, Role
 from rocmon.sources.parsing.times import Kind, TimeParser
 from rocmon.sources.sql.dialects.base import Expression, SourceDialect, Statement, named
-from rocmon.windows import ALL_TIME, DAY, HOUR, Span, date_of, datetime_of, offsets
+from rocmon.windows import ALL_TIME, DAY, HOUR, Day, Span, date_of, datetime_of, offsets
 
 LARGEST_OFFSET = 14 * HOUR
 
 
 @dataclass(frozen=True)
-class Query:
+class ReadQuery:
     statement: Statement
     roles: Sequence[Role]
     """What each column of the result is."""
@@ -63,7 +63,7 @@ class Statements:
             return self.dialect.epoch(time, kind)
         return self.dialect.number(time, kind) if kind.is_number else self.dialect.text(time)
 
-    def reads(self, spans: Sequence[Span]) -> list[Query]:
+    def reads(self, spans: Sequence[Span]) -> list[ReadQuery]:
         where = sa.or_(*map(self.within, spans))
         scores, binned = list(self.kinds), self.settings.score_digits is not None
         if self.dialect.transport == "rows" or (scores and not binned and not self.dialect.groups_quickly):
@@ -80,7 +80,7 @@ class Statements:
             return _query({TIME: self.sent_time(self.time)}, self.relation, where, []).statement
         return self._grouped(where, [], [], packed=True).statement
 
-    def _rows(self, where: Expression) -> Query:
+    def _rows(self, where: Expression) -> ReadQuery:
         def value(role: Role) -> Expression:
             if role == TIME:
                 return self.sent_time(self.time)
@@ -90,7 +90,7 @@ class Statements:
 
         return _query({role: value(role) for role in self.columns}, self.relation, where, [])
 
-    def _grouped(self, where: Expression, names: Sequence[Role], scores: Sequence[Role], packed: bool) -> Query:
+    def _grouped(self, where: Expression, names: Sequence[Role], scores: Sequence[Role], packed: bool) -> ReadQuery:
         dialect = self.dialect
         values = {TIME: self.time}
         values |= {role: dialect.key(self._column(role)) for role in names}
@@ -151,7 +151,7 @@ class Statements:
             return after & before if span.end < ALL_TIME.end else after
         return before | self.time.is_(None) if span.end < ALL_TIME.end else sa.true()
 
-    def _bound(self, day: int, upper: bool) -> Expression:
+    def _bound(self, day: Day, upper: bool) -> Expression:
         kind, midnight = self.time_parser.kind, self.settings.calendar.midnight(day)
         value: Any
         if kind is Kind.DATE:
@@ -166,13 +166,13 @@ class Statements:
         else:
             # Only the date of ISO text sorts reliably, and its offset may be any.
             seconds = midnight + LARGEST_OFFSET + DAY if upper else midnight - LARGEST_OFFSET
-            value = str(date_of(seconds // DAY))
+            value = str(date_of(Day(seconds // DAY)))
         return self.dialect.literal(value)
 
 
-def _query(sent: Mapping[Role, Expression], source: sa.Subquery, where: Expression, by: Sequence[Any]) -> Query:
+def _query(sent: Mapping[Role, Expression], source: sa.Subquery, where: Expression, by: Sequence[Any]) -> ReadQuery:
     columns = [value.label(f"rocmon_{place}") for place, value in enumerate(sent.values())]
-    return Query(sa.select(*columns).select_from(source).where(where).group_by(*by), list(sent))
+    return ReadQuery(sa.select(*columns).select_from(source).where(where).group_by(*by), list(sent))
 
 
 def _floor(value: Expression) -> Expression:

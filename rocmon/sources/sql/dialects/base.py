@@ -14,7 +14,7 @@ from rocmon.sources.parsing.times import Kind
 
 Expression = sa.ColumnElement[Any]
 Statement = sa.Select[*tuple[Any, ...]]
-Columns = Sequence[Column]
+ResultColumns = Sequence[Column]
 CHUNK_ROWS = 100_000
 
 _KINDS = {
@@ -104,7 +104,7 @@ class SourceDialect:
         """All of a group's values, nulls included, as something that `fetch` turns into an Arrow list."""
         raise NotImplementedError
 
-    def fetch(self, connection: sa.Connection, statement: Statement, expected_rows: int) -> Iterator[Columns]:
+    def fetch(self, connection: sa.Connection, statement: Statement, expected_rows: int) -> Iterator[ResultColumns]:
         """The result in chunks, by the fastest way."""
         with connection.execution_options(stream_results=True).execute(statement) as result:
             for rows in result.partitions(CHUNK_ROWS):

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rocmon.sources.parsing.times import Kind
-from rocmon.sources.sql.dialects.base import Columns, Expression, SourceDialect, Statement, sql
+from rocmon.sources.sql.dialects.base import Expression, ResultColumns, SourceDialect, Statement, sql
 
 
 class ClickHouseDialect(SourceDialect):
@@ -45,7 +45,7 @@ class ClickHouseDialect(SourceDialect):
         value, blank = (column, sa.literal_column("nan")) if as_number else (self.text(column), sa.literal(""))
         return sa.func.groupArray(sa.func.ifNull(value, blank))
 
-    def fetch(self, connection: sa.Connection, statement: Statement, expected_rows: int) -> Iterator[Columns]:
+    def fetch(self, connection: sa.Connection, statement: Statement, expected_rows: int) -> Iterator[ResultColumns]:
         driver: Any = connection.connection.driver_connection
         with driver.client.query_arrow_stream(sql(statement, connection.dialect), use_strings=True) as batches:
             for batch in batches:

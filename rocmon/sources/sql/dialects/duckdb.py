@@ -10,8 +10,8 @@ from sqlalchemy.exc import DBAPIError
 from rocmon.sources.parsing.times import Kind
 from rocmon.sources.sql.dialects.base import (
     CHUNK_ROWS,
-    Columns,
     Expression,
+    ResultColumns,
     SourceDialect,
     Statement,
     sql,
@@ -54,7 +54,7 @@ class DuckDBDialect(SourceDialect):
     def pack(self, column: Expression, as_number: bool) -> Expression:
         return sa.func.list(column if as_number else self.text(column))
 
-    def fetch(self, connection: sa.Connection, statement: Statement, expected_rows: int) -> Iterator[Columns]:
+    def fetch(self, connection: sa.Connection, statement: Statement, expected_rows: int) -> Iterator[ResultColumns]:
         driver: Any = connection.connection.driver_connection
         for batch in driver.execute(sql(statement, connection.dialect)).to_arrow_reader(CHUNK_ROWS):
             yield batch.columns

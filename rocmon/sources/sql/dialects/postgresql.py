@@ -16,8 +16,8 @@ from rocmon.sources.parsing.columns import Column
 from rocmon.sources.parsing.times import Kind
 from rocmon.sources.sql.dialects.base import (
     CHUNK_ROWS,
-    Columns,
     Expression,
+    ResultColumns,
     SourceDialect,
     Statement,
     sql,
@@ -76,7 +76,7 @@ class PostgreSQLDialect(SourceDialect):
             return sa.func.array_agg(self.text(column))
         return sa.func.array_send(sa.func.array_agg(sa.func.coalesce(column, sa.literal_column("'NaN'"))))
 
-    def fetch(self, connection: sa.Connection, statement: Statement, expected_rows: int) -> Iterator[Columns]:
+    def fetch(self, connection: sa.Connection, statement: Statement, expected_rows: int) -> Iterator[ResultColumns]:
         driver: Any = connection.connection.driver_connection
         rows: list[tuple[Any, ...]] = []
         size = 0

@@ -13,7 +13,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from rocmon.errors import SourceError
-from rocmon.sources.sql.dialects.base import Columns, Expression, SourceDialect, Statement, sql
+from rocmon.sources.sql.dialects.base import Expression, ResultColumns, SourceDialect, Statement, sql
 from rocmon.windows import DAY
 
 # Below this, reading row by row is done before a helper has started.
@@ -62,7 +62,7 @@ class SQLiteDialect(SourceDialect):
         infinity = sa.literal_column("9e999", sa.REAL)
         return sa.case((real == column, real), (column.is_(None), -infinity), else_=infinity)
 
-    def fetch(self, connection: sa.Connection, statement: Statement, expected_rows: int) -> Iterator[Columns]:
+    def fetch(self, connection: sa.Connection, statement: Statement, expected_rows: int) -> Iterator[ResultColumns]:
         if expected_rows < ARROW_FROM_ROWS:
             yield from super().fetch(connection, statement, expected_rows)
             return

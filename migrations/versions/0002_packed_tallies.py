@@ -1,0 +1,127 @@
+"""Small tallies share a pack, one table says what is stale, and watches and calibrators get columns."""
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy import JSON, BigInteger, Boolean, Integer, LargeBinary, Text
+
+from rocmon.migrations.helpers import MOMENT, altering, index, keys, optional, required, table
+
+revision = "0002"
+down_revision = "0001"
+
+BASE, TALLIES, WINDOWS = (f"rocmon_internal_{name}" for name in ("base_windows", "tallies", "windows"))
+
+
+def upgrade() -> None:
+    rename_plainly()
+    number_packs()
+    replace_marks()
+    give_watches_columns()
+
+
+def rename_plainly() -> None:
+    op.rename_table("rocmon_internal_readings", "rocmon_internal_read_settings")
+    op.rename_table("rocmon_internal_stretches", "rocmon_internal_checked_spans")
+    with altering("rocmon_internal_read_settings") as settings:
+        settings.alter_column("reading", new_column_name="read_fingerprint")
+    with altering("rocmon_internal_monitors") as monitors:
+        for old, new in ("reading", "read_fingerprint"), ("version", "edition"), ("notes", "warnings"):
+            monitors.alter_column(old, new_column_name=new)
+        monitors.add_column(sa.Column("fingerprints", JSON))
+        monitors.add_column(sa.Column("good_pass_at", MOMENT))
+    op.execute("""
+        UPDATE rocmon_internal_monitors SET good_pass_at = coalesce((
+            SELECT max(started_at) FROM rocmon_runs AS r
+            WHERE r.monitor = rocmon_internal_monitors.monitor AND outcome = 'ok'), published_at)""")
+
+
+def number_packs() -> None:
+    """Each stored tally becomes a pack of one, byte for byte. Digests are made anew when a day is next read."""
+    is_sqlite = op.get_bind().dialect.name == "sqlite"
+    op.drop_index(f"{BASE}_by_day")
+    op.execute(f"CREATE TABLE rocmon_internal_former AS SELECT *, row_number() OVER () AS pack FROM {BASE}")
+    op.execute("CREATE INDEX rocmon_internal_former_key ON rocmon_internal_former (monitor, model, start)")
+    op.execute(f"DELETE FROM {BASE}")
+    with altering(BASE) as base:
+        for name in "lowest", "highest", "digest", "reading":
+            base.drop_column(name)
+        for column in (
+            *required("pack digest", BigInteger),
+            *required("place", Integer),
+            *required("probabilities", Boolean),
+            *required("read_fingerprint", Text),
+        ):
+            base.add_column(column)
+    same = 'monitor, model, start, day, hourly, "first", n, scores, labels, unlabelled, entries, most_scores'
+    same += ", most_labels, held, pack"
+    op.execute(f"""
+        INSERT INTO {BASE} ({same}, place, digest, probabilities, read_fingerprint)
+        SELECT {same}, 0, 0, lowest IS NULL OR (lowest >= 0 AND highest <= 1), reading FROM rocmon_internal_former""")
+    index(BASE, "monitor day")
+
+    op.rename_table(TALLIES, f"{TALLIES}_former")
+    if not is_sqlite:
+        op.drop_constraint(f"{TALLIES}_pkey", f"{TALLIES}_former")
+    table(
+        TALLIES,
+        keys("monitor"),
+        keys("pack", BigInteger),
+        keys("segment"),
+        required("base_windows", Integer),
+        required("tally", LargeBinary),
+        like=f"{TALLIES}_former",
+    )
+    op.execute(f"""
+        INSERT INTO {TALLIES} SELECT monitor, pack, segment, 1, tally
+        FROM {TALLIES}_former JOIN rocmon_internal_former USING (monitor, model, start)""")
+    op.drop_table(f"{TALLIES}_former")
+    op.drop_table("rocmon_internal_former")
+
+
+def replace_marks() -> None:
+    """A monitor without fingerprints has everything stale, so nothing that the former marks stood for is missed."""
+    for name in "unpublished", "estimated", "watched", "calibrators":
+        op.drop_table(f"rocmon_internal_{name}")
+    table(
+        "rocmon_internal_stale",
+        required("monitor stage model", Text),
+        required("first_day end_day", Integer),
+        optional("grain reason", Text),
+        like=BASE,
+    )
+    index("rocmon_internal_stale", "monitor stage model")
+    table(
+        "rocmon_internal_calibrators",
+        keys("monitor model"),
+        required("have_labels", Boolean),
+        required("starts edges counts between_variance", JSON),
+        like=BASE,
+    )
+    with altering("rocmon_internal_models") as models:
+        models.drop_column("publishing")
+    op.drop_index(f"{WINDOWS}_by_changes_at")
+    with altering(WINDOWS) as windows:
+        windows.drop_column("changes_at")
+    index(WINDOWS, "monitor window_end", "segment = '' AND status <> 'final'")
+
+
+def give_watches_columns() -> None:
+    former = sa.table("rocmon_internal_watches", sa.column("monitor"), sa.column("model"), sa.column("watch", JSON))
+    rows = [
+        {"monitor": monitor, "model": model, "first_start": watch["marks"]["first_start"], "has_retired": False}
+        | {"newest_start": watch["newest"][0], "newest_rows": watch["newest"][1]}
+        | {name: watch[name] for name in ("grew_at", "is_live")}
+        | {f"{feed}_{name}": value for feed in ("predictions", "labels") for name, value in watch[feed].items()}
+        for monitor, model, watch in op.get_bind().execute(former.select())
+    ]
+    op.drop_table(former.name)
+    watches = table(
+        former.name,
+        keys("monitor model"),
+        required("first_start newest_start newest_rows grew_at", BigInteger),
+        required("is_live has_retired", Boolean),
+        optional("predictions_since predictions_due_at labels_since labels_due_at", BigInteger),
+        required("predictions_waits labels_waits", JSON),
+        like=BASE,
+    )
+    op.bulk_insert(watches, rows)

@@ -1,0 +1,69 @@
+"""One row for each monitor: how its source is read, and what its results were made with."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import JSON, BigInteger, Boolean, Text
+
+from rocmon.config import Settings
+from rocmon.quality import DataWarning, Examples
+from rocmon.store.table import MonitorTable, define, keys, optional, required
+from rocmon.store.types import Timestamp
+from rocmon.windows import Moment
+
+
+@dataclass(frozen=True)
+class MonitorState:
+    monitor: str
+    read_fingerprint: str | None = None
+    """Of the settings that the source is read under. The next four are what reading under them has shown."""
+    sliceable: bool = True
+    seen_labels: Sequence[str] = ()
+    updated_mark: Sequence[object] | None = None
+    examples: Examples = field(default_factory=dict)
+    settings: Settings | None = None
+    """Whatever results were not made with these settings, fingerprints and moment are marked stale."""
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
+    published_at: Moment | None = None
+    edition: int = 0
+    """Moves with each change to the results, for those who cache them."""
+    warnings: Sequence[DataWarning] = ()
+    good_pass_at: Moment | None = None
+    next_run_at: Moment | None = None
+
+
+class StateStore(MonitorTable):
+    table = define(
+        "rocmon_internal_monitors",
+        keys("monitor"),
+        optional("read_fingerprint settings", Text),
+        optional("sliceable", Boolean),
+        optional("seen_labels updated_mark examples fingerprints warnings", JSON),
+        required("edition", BigInteger),
+        optional("published_at good_pass_at next_run_at", Timestamp),
+    )
+
+    def all(self) -> dict[str, MonitorState]:
+        found = {}
+        for row in self._rows(self._fields(MonitorState).order_by(self.c.monitor)):
+            values = {name: value for name, value in row._asdict().items() if value is not None}
+            values["settings"] = row.settings and Settings.model_validate_json(row.settings)
+            values["warnings"] = [DataWarning(each["kind"], each["text"], each["model"]) for each in row.warnings or ()]
+            found[row.monitor] = MonitorState(**values)
+        return found
+
+    def get(self) -> MonitorState:
+        return next(iter(self.all().values()), MonitorState(str(self.monitor)))
+
+    def ensure(self) -> None:
+        if not self._rows(self._select("monitor")):
+            self._add([{"edition": 0}])
+
+    def update(self, **values: object) -> None:
+        self.connection.execute(self.table.update().where(self._mine).values(**values))
+
+    def set_warnings(self, warnings: Iterable[DataWarning]) -> None:
+        self.update(warnings=[{"kind": each.kind, "text": each.text, "model": each.model} for each in warnings])
+
+    def next_edition(self) -> None:
+        self.update(edition=self.c.edition + 1)
