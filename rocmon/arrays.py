@@ -1,9 +1,8 @@
 """Array types, tables of arrays, and the few operations on runs of an array that numpy lacks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +20,10 @@ _SHORT_RUN, _LONG_RUN = 200, 10_000
 class Columns:
     """A base for dataclasses whose fields are arrays of one length: a table, column by column."""
 
+    __match_args__: ClassVar[tuple[str, ...]]
+
     def columns(self) -> dict[str, Array]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}  # type: ignore[arg-type]
+        return {name: getattr(self, name) for name in self.__match_args__}
 
     def __len__(self) -> int:
         return len(next(iter(vars(self).values())))
@@ -88,23 +89,40 @@ def batches_of(weights: Array, limit: float) -> list[slice]:
 
 def order_within_runs(values: Floats, offsets: Ints) -> Ints:
     if len(values) < _SHORT_RUN * (len(offsets) - 1):
-        order = values.argsort()
+        order = _sorting_order(values)
         return order[stable_order(np.arange(len(offsets) - 1).repeat(np.diff(offsets))[order])]
     # Sorting run by run stays in the cache, and is several times faster for long runs.
     order = np.empty(len(values), np.int64)
     for start, end in pairwise(offsets.tolist()):
-        np.add(values[start:end].argsort(), start, out=order[start:end])
+        np.add(_sorting_order(values[start:end]), start, out=order[start:end])
     return order
+
+
+def _sorting_order(values: Floats) -> Ints:
+    """Of finite numbers. Sorting is far faster than argsort, so each carries its place in its lowest bits."""
+    low = (1 << len(values).bit_length()) - 1
+    order: Ints = values.view(np.int64) & ~low
+    order |= np.arange(len(values))
+    order.view(np.float64).sort()
+    order &= low
+    # Numbers that differ only in those bits may still be out of order.
+    nearly = values.take(order)
+    return order[nearly.argsort(kind="stable")] if (nearly[1:] < nearly[:-1]).any() else order
 
 
 def run_searchsorted(values: Floats, offsets: Ints, limits: Floats) -> Ints:
     """Run by limit: where the values above the limit begin, in runs that are each sorted. Bisects all at once."""
-    low, high = (np.repeat(ends[:, None], len(limits), axis=1) for ends in (offsets[:-1], offsets[1:]))
-    while (searching := low < high).any():
-        middle = (low + high) // 2
-        is_within = searching & (values.take(middle, mode="clip") <= limits)
-        low, high = np.where(is_within, middle + 1, low), np.where(is_within, high, middle)
-    return low
+    low, high, limit = (
+        offsets[:-1].repeat(len(limits)),
+        offsets[1:].repeat(len(limits)),
+        np.tile(limits, len(offsets) - 1),
+    )
+    left = np.arange(len(low))
+    while len(left := left[low[left] < high[left]]):
+        middle = (low[left] + high[left]) // 2
+        is_within = values[middle] <= limit[left]
+        low[left[is_within]], high[left[~is_within]] = middle[is_within] + 1, middle[~is_within]
+    return low.reshape(-1, len(limits))
 
 
 def run_sums(values: Array, offsets: Ints) -> Floats:

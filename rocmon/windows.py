@@ -96,6 +96,7 @@ class Span:
 
 # Anything outside is a placeholder such as 1970-01-01 or 9999-12-31, not the time of a prediction.
 ALL_TIME = Span(day_of(date(1971, 1, 1)), day_of(date(2250, 1, 1)))
+NO_TIME = Span(ALL_TIME.end, ALL_TIME.end)
 
 
 def joined(spans: Iterable[Span]) -> list[Span]:

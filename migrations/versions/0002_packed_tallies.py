@@ -22,13 +22,11 @@ def upgrade() -> None:
 def rename_plainly() -> None:
     op.rename_table("rocmon_internal_readings", "rocmon_internal_read_settings")
     op.rename_table("rocmon_internal_stretches", "rocmon_internal_checked_spans")
-    with altering("rocmon_internal_read_settings") as settings:
-        settings.alter_column("reading", new_column_name="read_fingerprint")
-    with altering("rocmon_internal_monitors") as monitors:
-        for old, new in ("reading", "read_fingerprint"), ("version", "edition"), ("notes", "warnings"):
-            monitors.alter_column(old, new_column_name=new)
-        monitors.add_column(sa.Column("fingerprints", JSON))
-        monitors.add_column(sa.Column("good_pass_at", MOMENT))
+    op.execute("ALTER TABLE rocmon_internal_read_settings RENAME COLUMN reading TO read_fingerprint")
+    for old, new in ("reading", "read_fingerprint"), ("version", "edition"), ("notes", "warnings"):
+        op.execute(f"ALTER TABLE rocmon_internal_monitors RENAME COLUMN {old} TO {new}")
+    for column in *optional("fingerprints", JSON), *optional("good_pass_at", MOMENT):
+        op.add_column("rocmon_internal_monitors", column)
     op.execute("""
         UPDATE rocmon_internal_monitors SET good_pass_at = coalesce((
             SELECT max(started_at) FROM rocmon_runs AS r
@@ -37,45 +35,36 @@ def rename_plainly() -> None:
 
 def number_packs() -> None:
     """Each stored tally becomes a pack of one, byte for byte. Digests are made anew when a day is next read."""
-    is_sqlite = op.get_bind().dialect.name == "sqlite"
-    op.drop_index(f"{BASE}_by_day")
-    op.execute(f"CREATE TABLE rocmon_internal_former AS SELECT *, row_number() OVER () AS pack FROM {BASE}")
-    op.execute("CREATE INDEX rocmon_internal_former_key ON rocmon_internal_former (monitor, model, start)")
-    op.execute(f"DELETE FROM {BASE}")
-    with altering(BASE) as base:
-        for name in "lowest", "highest", "digest", "reading":
-            base.drop_column(name)
-        for column in (
-            *required("pack digest", BigInteger),
-            *required("place", Integer),
-            *required("probabilities", Boolean),
-            *required("read_fingerprint", Text),
-        ):
-            base.add_column(column)
-    same = 'monitor, model, start, day, hourly, "first", n, scores, labels, unlabelled, entries, most_scores'
-    same += ", most_labels, held, pack"
-    op.execute(f"""
-        INSERT INTO {BASE} ({same}, place, digest, probabilities, read_fingerprint)
-        SELECT {same}, 0, 0, lowest IS NULL OR (lowest >= 0 AND highest <= 1), reading FROM rocmon_internal_former""")
-    index(BASE, "monitor day")
-
-    op.rename_table(TALLIES, f"{TALLIES}_former")
-    if not is_sqlite:
-        op.drop_constraint(f"{TALLIES}_pkey", f"{TALLIES}_former")
+    former = "rocmon_internal_former"
+    op.execute(f"CREATE TABLE {former} AS SELECT *, row_number() OVER () AS pack FROM {BASE}")
+    op.drop_table(BASE)
     table(
-        TALLIES,
-        keys("monitor"),
-        keys("pack", BigInteger),
-        keys("segment"),
-        required("base_windows", Integer),
-        required("tally", LargeBinary),
-        like=f"{TALLIES}_former",
+        BASE,
+        keys("monitor model"),
+        keys("start", BigInteger),
+        required("day place", Integer),
+        required("hourly held probabilities", Boolean),
+        required("first n scores labels unlabelled entries most_scores most_labels digest pack", BigInteger),
+        required("read_fingerprint", Text),
+        like=WINDOWS,
     )
     op.execute(f"""
+        INSERT INTO {BASE}
+        SELECT monitor, model, start, day, 0, hourly, held, lowest IS NULL OR (lowest >= 0 AND highest <= 1),
+            "first", n, scores, labels, unlabelled, entries, most_scores, most_labels, 0, pack, reading
+        FROM {former}""")
+    index(BASE, "monitor day")
+
+    op.rename_table(TALLIES, f"{former}_tallies")
+    columns = (
+        keys("pack", BigInteger) + keys("segment") + required("base_windows", Integer) + required("tally", LargeBinary)
+    )
+    table(TALLIES, keys("monitor"), columns, like=WINDOWS)
+    op.execute(f"""
         INSERT INTO {TALLIES} SELECT monitor, pack, segment, 1, tally
-        FROM {TALLIES}_former JOIN rocmon_internal_former USING (monitor, model, start)""")
-    op.drop_table(f"{TALLIES}_former")
-    op.drop_table("rocmon_internal_former")
+        FROM {former} JOIN {former}_tallies USING (monitor, model, start)""")
+    op.drop_table(f"{former}_tallies")
+    op.drop_table(former)
 
 
 def replace_marks() -> None:
@@ -87,7 +76,7 @@ def replace_marks() -> None:
         required("monitor stage model", Text),
         required("first_day end_day", Integer),
         optional("grain reason", Text),
-        like=BASE,
+        like=WINDOWS,
     )
     index("rocmon_internal_stale", "monitor stage model")
     table(
@@ -95,7 +84,7 @@ def replace_marks() -> None:
         keys("monitor model"),
         required("have_labels", Boolean),
         required("starts edges counts between_variance", JSON),
-        like=BASE,
+        like=WINDOWS,
     )
     with altering("rocmon_internal_models") as models:
         models.drop_column("publishing")
@@ -122,6 +111,6 @@ def give_watches_columns() -> None:
         required("is_live has_retired", Boolean),
         optional("predictions_since predictions_due_at labels_since labels_due_at", BigInteger),
         required("predictions_waits labels_waits", JSON),
-        like=BASE,
+        like=WINDOWS,
     )
     op.bulk_insert(watches, rows)

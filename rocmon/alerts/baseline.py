@@ -65,7 +65,7 @@ def fit(rates: RateSeries, window_start: Ints) -> Baseline | None:
     first, last = window_start[rates.index[[0, -1]]].tolist()
     return Baseline(
         period=Period(first, last + 1),
-        value=float(np.average(rates.value, weights=weight)),
+        value=float((rates.value * weight).sum() / weight.sum()),
         standard_error=math.sqrt(1 / weight.sum()),
         between_variance=between_variance,
         typical_trials=total_trials / len(rates),
@@ -91,5 +91,6 @@ def _between_variance(value: Floats, sampling_variance: Floats) -> float:
         weight /= weight.sum()
         spread = weight @ (value - weight @ value) ** 2
         freedom = weight * (1 - weight)
-        between = max(0.0, float((spread - freedom @ sampling_variance) / freedom.sum()))
+        if not (between := max(0.0, float((spread - freedom @ sampling_variance) / freedom.sum()))):
+            break
     return between

@@ -20,9 +20,9 @@ def trials_of(metric: Metric, matrix: Confusion, usual: Confusion | None = None)
     if isinstance(rate := metric.formula(matrix), Rate):
         return rate.trials
     positives, negatives, usual = matrix.tp + matrix.fn, matrix.fp + matrix.tn, usual or matrix
-    # Half a row in each cell keeps a matrix without errors from seeming certain.
-    tp = positives * (usual.tp + 0.5) / (usual.tp + usual.fn + 1)
-    fp = negatives * (usual.fp + 0.5) / (usual.fp + usual.tn + 1)
+    # One more row in each cell keeps a matrix without errors from seeming certain.
+    tp = positives * (usual.tp + 1) / (usual.tp + usual.fn + 2)
+    fp = negatives * (usual.fp + 1) / (usual.fp + usual.tn + 2)
     expected = Confusion(tp=tp, fp=fp, fn=positives - tp, tn=negatives - fp)
     share, variance = metric.to_share(metric.value(expected)), np.zeros(tp.shape)
     for cell in CELLS:

@@ -94,9 +94,8 @@ class Tally:
 
     def below(self, counts: Array) -> Floats:
         """For each entry, the sum of `counts` over the lower scores of its window."""
-        running = np.zeros(len(counts) + 1)
-        np.cumsum(counts, out=running[1:])
-        below: Floats = running[:-1] - self.spread(running[self.offsets[:-1]])
+        running = _running_sums(counts)
+        below: Floats = np.subtract(running[:-1], self.spread(running[self.offsets[:-1]]), dtype=np.float64)
         return below
 
     def take(self, windows: Ints) -> "Tally":
@@ -144,9 +143,10 @@ class Tally:
         edges = np.flatnonzero(marks)
 
         def added(array: Array) -> Array:
-            wide = np.float64 if array.dtype.kind == "f" else np.min_scalar_type(int(array.sum(dtype=np.int64)))
+            most = array.max(axis=1)
+            wide = np.float64 if array.dtype.kind == "f" else np.min_scalar_type(int(most.max()) * len(self.scores))
             sums = np.zeros((len(array), len(edges) - 1), wide)
-            for place in np.flatnonzero(array.any(axis=1)):
+            for place in np.flatnonzero(most):
                 np.add.reduceat(array[place], edges[:-1], dtype=wide, out=sums[place])
             return narrowed(sums)
 
@@ -158,10 +158,12 @@ class Tally:
         starts = np.zeros(len(self.scores) + 1, bool)
         for counts, totals in zip(self.counts, self.totals, strict=True):
             if totals.any():
-                running = np.cumsum(counts, dtype=np.float64)
-                shares = totals[:, None] * (np.arange(1, steps + 1) / steps)
+                running = _running_sums(counts)[1:]
+                ends = (np.cumsum(totals) - totals)[:, None] + totals[:, None] * (np.arange(1, steps + 1) / steps)
                 # The entry that completes a step starts a bin, so what lies above it in the bin is less.
-                starts[np.searchsorted(running, (np.cumsum(totals) - totals)[:, None] + shares)] = True
+                starts[running.searchsorted(ends if running.dtype.kind == "f" else np.ceil(ends).astype(np.int64))] = (
+                    True
+                )
         return self.coarsened(starts[:-1])
 
     def merged(self, into: Ints) -> "Tally":
@@ -199,6 +201,13 @@ class Tally:
 ARRAYS: dict[str, ArraySpec] = {
     name: kind.__metadata__[0] for name, kind in Tally.__annotations__.items() if hasattr(kind, "__metadata__")
 }
+
+
+def _running_sums(counts: Array) -> Array:
+    """From zero. Whole counts stay integers, which add up several times faster."""
+    running = np.zeros(len(counts) + 1, np.result_type(counts, np.int64))
+    running[1:] = counts
+    return np.cumsum(running, out=running)
 
 
 def stack(tallies: Sequence[Tally]) -> Tally:
@@ -240,11 +249,11 @@ def tally_rows(
         sums["flagged"] = by_outcome(decisions)[:CLASSES]
     if digits is not None:
         sums["digits"] = np.full(size, float(digits))
-    good: Array | slice = np.flatnonzero(~bad) if bad.any() else slice(None)
-    if (windows[1:] < windows[:-1]).any():
-        good = stable_order(windows) if isinstance(good, slice) else good[stable_order(windows[good])]
-    counts = (outcomes[good] == np.arange(CLASSES, dtype=outcomes.dtype)[:, None]).view(np.uint8)
+    if bad.any():
+        windows = np.where(bad, np.int64(size), windows)
+    offsets = offsets_of(np.bincount(windows, minlength=size)[:size])
+    good = stable_order(windows)[: offsets[-1]]
+    counts = (outcomes.take(good) == np.arange(CLASSES, dtype=outcomes.dtype)[:, None]).view(np.uint8)
     if repeats is not None:
         counts = counts * narrowed(repeats[good])
-    offsets = np.append(np.searchsorted(windows[good], np.arange(size)), counts.shape[1])
-    return Tally.of(offsets, np.asarray(scores[good], np.float64), 1, counts=counts, **sums).sorted()
+    return Tally.of(offsets, np.asarray(scores, np.float64).take(good), 1, counts=counts, **sums).sorted()

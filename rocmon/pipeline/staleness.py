@@ -18,7 +18,7 @@ from rocmon.store import MonitorStore
 from rocmon.store.table import MOST_IN_LIST, WindowRange
 from rocmon.store.tables.base_windows import BaseWindows, ModelSize
 from rocmon.store.tables.stale import Stage, Stale
-from rocmon.windows import ALL_TIME, Calendar, Grain, Moment, Span, joined
+from rocmon.windows import NO_TIME, Calendar, Grain, Moment, Span, joined
 
 EDITED = "configuration changed"
 RECOMPUTED = "recomputed"
@@ -89,10 +89,7 @@ class StaleWindows:
                 for grain in settings.grains
             }
             found += [WindowRange(models, grain, calendar.period(days)) for grain in spans for days in spans[grain]]
-            parts += [
-                store.base_windows.load(days, models)
-                for days in joined(chain(*spans.values())) or [Span(ALL_TIME.end, ALL_TIME.end)]
-            ]
+            parts += [store.base_windows.load(days, models) for days in joined(chain(*spans.values())) or [NO_TIME]]
         base = BaseWindows.concatenate(parts)
         base = base[stable_order(factorize_names(base.model)[1])]
         windows = WindowRuns.concatenate(

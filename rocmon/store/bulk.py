@@ -32,10 +32,13 @@ def insert(connection: sa.Connection, table: sa.Table, columns: Mapping[str, obj
     driver: Any = connection.connection.driver_connection
     if is_sqlite:
         # Each statement gives up the interpreter's lock and must win it back, so each carries many rows.
+        # OR FAIL leaves the undoing to the transaction, and spares each statement a journal of its own.
         many = _SQLITE_PARAMETERS // len(columns)
         for rows, count in zip(np.split(cells, [size - size % many]), (many, 1), strict=True):
             marks = ", ".join([f"({', '.join('?' * len(columns))})"] * count)
-            driver.executemany(f"INSERT INTO {target} VALUES {marks}", rows.reshape(-1, count * len(columns)).tolist())
+            driver.executemany(
+                f"INSERT OR FAIL INTO {target} VALUES {marks}", rows.reshape(-1, count * len(columns)).tolist()
+            )
         return
     with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
         for row in cells.tolist():

@@ -1,7 +1,7 @@
 """What tables are defined with, and the queries that all of them share."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, fields
 from itertools import chain
@@ -96,17 +96,24 @@ class MonitorTable:
     def _records(self, kind: Callable[..., _Record], query: Query) -> list[_Record]:
         return [kind(**row._asdict()) for row in self._rows(query)]
 
+    def _tuples(self, query: Query) -> Iterator[Any]:
+        return chain.from_iterable(self._chunks(query, {}))
+
+    def _chunks(self, query: Query, parameters: Mapping[str, object]) -> Iterator[Sequence[Any]]:
+        """The driver's own tuples, which take half the time of SQLAlchemy's rows. They suit numbers and text."""
+        with closing(self.connection.execute(query, parameters)) as result:
+            while rows := result.cursor.fetchmany(_ROWS_AT_ONCE):
+                yield rows
+
     def _arrays(self, query: Query, **parameters: object) -> list[Array]:
         """One for each column. A number that can be NULL is a float, with NaN for it."""
         kinds = list(map(_array_type, query.selected_columns))
         parts: list[list[Array]] = [[np.empty(0, kind) for kind in kinds]]
-        with closing(self.connection.execute(query, parameters)) as result:
-            # The driver's own tuples take half the time of SQLAlchemy's rows.
-            while rows := result.cursor.fetchmany(_ROWS_AT_ONCE):
-                columns = zip(zip(*rows, strict=True), kinds, strict=True)
-                parts.append(
-                    [np.array(list(map(sys.intern, each)) if kind is object else each, kind) for each, kind in columns]
-                )
+        for rows in self._chunks(query, parameters):
+            columns = zip(zip(*rows, strict=True), kinds, strict=True)
+            parts.append(
+                [np.array(list(map(sys.intern, each)) if kind is object else each, kind) for each, kind in columns]
+            )
         return list(map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from rocmon.alerts.baseline import baseline_windows
 from rocmon.alerts.series import Series
-from rocmon.arrays import Floats, Mask, batches_of, ranges, run_edges, run_numbers, run_sums, runs_by_name
-from rocmon.config import Monitor, Settings
+from rocmon.arrays import Ints, Mask, batches_of, ranges, run_edges, run_numbers, run_sums, runs_by_name
+from rocmon.config import Monitor
 from rocmon.keys import WHOLE
-from rocmon.metrics.binned import Binned, bin_edges
-from rocmon.metrics.catalog import METRICS
-from rocmon.metrics.estimation import Calibrator, Estimator, fit_calibrators
-from rocmon.metrics.tally import Tally
+from rocmon.metrics.estimation import Calibrator
+from rocmon.parallel import in_parallel
+from rocmon.pipeline.estimate.estimating import estimate_windows, fit_models
 from rocmon.pipeline.progress import Progress
+from rocmon.pipeline.publish.measuring import SKETCH_FROM_ENTRIES
 from rocmon.pipeline.staleness import StaleWindows, lots
 from rocmon.policy import WindowPolicy
 from rocmon.pooling.runs import Runs, WindowRuns, window_runs
@@ -25,8 +25,8 @@ from rocmon.store.tables.calibrators import CalibrationWindows
 from rocmon.store.tables.stale import Stale
 from rocmon.windows import Moment, Period
 
-_BASE_WINDOWS_AT_ONCE = 3000
-_SCORES_AT_ONCE = 1_000_000
+# Work is weighed in distinct scores. A job's tallies are fetched together, and decoded a part at a time.
+_WEIGHT_OF_BINS, _PART_WEIGHT, _JOB_WEIGHT = 700, 1_000_000, 3_000_000
 
 
 def estimate(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progress) -> None:
@@ -63,24 +63,25 @@ def _replace_estimates(
     store.calibrators.add(chosen, fitted)
     calibrators = {model: each for model, each in calibrators.items() if model not in restated} | fitted
 
-    measured = store.windows.figures(stale.ranges, ["auc"])
+    measured, has_calibrator = store.windows.figures(stale.ranges, ["auc"]), _of_models(windows, calibrators)
 
-    def columns(runs: WindowRuns, base: BaseWindows) -> dict[str, object]:
+    def about(runs: WindowRuns, base: BaseWindows) -> dict[str, object]:
         key = {"model": runs.model, "segment": WHOLE, "grain": runs.grain, "window_start": runs.window_start}
         return key | {"in_baseline": _in_baseline(runs, base, chosen, monitor)}
 
-    has_calibrator = _of_models(windows, calibrators)
-    store.estimates.insert(columns(*windows[~has_calibrator].with_own(stale.base)))
-    for runs, base in replace(stale, windows=windows[has_calibrator]).jobs(
-        np.ones(len(stale.base), np.int64), _BASE_WINDOWS_AT_ONCE
-    ):
-        own = [calibrators[model] for model in runs_by_name(runs.model)]
+    def estimated(job: tuple[WindowRuns, BaseWindows, list[StoredTallies]]) -> dict[str, object]:
+        runs, base, parts = job
         aucs = np.array([measured[key][0] for key in runs.window_keys()], np.float64)
-        binned = _binned(store, policy, base, [each.edges for each in own]).added(runs.firsts, runs.ends)
-        store.estimates.insert(
-            columns(runs, base)
-            | _figures(Estimator(own, run_numbers(runs.model), bool(monitor.prediction)), binned, aucs, monitor)
-        )
+        return about(runs, base) | estimate_windows(runs, parts, calibrators, aucs)
+
+    store.estimates.insert(about(*windows[~has_calibrator].with_own(stale.base)))
+    jobs = replace(stale, windows=windows[has_calibrator]).jobs(_weights(stale.base), _JOB_WEIGHT)
+    fetched = (
+        (runs, base, [_fetch(store, policy, base[some]) for some in batches_of(_weights(base), _PART_WEIGHT)])
+        for runs, base in jobs
+    )
+    for columns in in_parallel(estimated, fetched):
+        store.estimates.insert(columns)
 
 
 def calibration_windows(series: Series | None, period: Period | None) -> CalibrationWindows:
@@ -133,42 +134,24 @@ def _fit(
     base: BaseWindows,
     chosen: Mapping[str, CalibrationWindows],
 ) -> Iterator[tuple[str, Calibrator]]:
-    edges = run_edges(windows.model)
-    weights = run_sums(windows.sums(base.entries + _SCORES_AT_ONCE // _BASE_WINDOWS_AT_ONCE), edges)
-    for some in batches_of(weights, _SCORES_AT_ONCE):
-        runs, own = windows[edges[some.start] : edges[some.stop]].with_own(base)
-        names, tally, models = list(runs_by_name(own.model)), _tallies(store, policy, own), run_numbers(own.model)
-        have_labels = np.array([chosen[name].have_labels for name in names])
-        cuts = bin_edges(tally.merged(models), have_labels)
-        binned = Binned.of(tally, cuts, models).without_labels(~have_labels[models]).added(runs.firsts, runs.ends)
-        yield from zip(
-            names, fit_calibrators(binned, cuts, run_numbers(runs.model), bool(policy.settings.prediction)), strict=True
-        )
+    edges, have_labels = run_edges(windows.model), {model for model in chosen if chosen[model].have_labels}
+    batches = batches_of(run_sums(windows.sums(_weights(base)), edges), _PART_WEIGHT)
+    jobs = (windows[edges[some.start] : edges[some.stop]].with_own(base) for some in batches)
+    for fitted in in_parallel(
+        lambda job: fit_models(*job, have_labels), ((runs, _fetch(store, policy, own)) for runs, own in jobs)
+    ):
+        yield from fitted.items()
 
 
-def _tallies(store: MonitorStore, policy: WindowPolicy, base: BaseWindows) -> Tally:
+def _is_sketched(base: BaseWindows) -> Mask:
     """A sketch is fine where the labelled positives are, so it only serves a window that has most of its labels."""
-    labelled = np.flatnonzero(base.labels > base.unlabelled)
-    return StoredTallies.fetch(store, policy, base, WHOLE, Runs(labelled, labelled + 1)).by_base_window().tally
+    return base.labels > base.unlabelled
 
 
-def _binned(store: MonitorStore, policy: WindowPolicy, base: BaseWindows, edges: Sequence[Floats]) -> Binned:
-    models = run_numbers(base.model)
-    parts = [
-        Binned.of(_tallies(store, policy, base[some]), edges, models[some])
-        for some in batches_of(base.entries, _SCORES_AT_ONCE)
-    ]
-    # Early labels are the positives, so the rows without one are no longer like the baseline's.
-    return Binned.concatenate(parts).without_labels(~policy.are_mature(base.ends(policy.settings.calendar)))
+def _weights(base: BaseWindows) -> Ints:
+    return np.where(_is_sketched(base), base.entries.clip(max=SKETCH_FROM_ENTRIES), base.entries) + _WEIGHT_OF_BINS
 
 
-def _figures(estimator: Estimator, windows: Binned, measured_auc: Floats, settings: Settings) -> dict[str, Floats]:
-    found, blind = estimator.estimate(windows, measured_auc), estimator.estimate(windows.without_labels())
-    bands = {
-        prefix + column: values
-        for prefix, each in (("", found), ("blind_", blind))
-        for name, band in each.bands.items()
-        if name != "auc" or settings.score
-        for column, values in zip(METRICS[name].columns, vars(band).values(), strict=True)
-    }
-    return {"psi": estimator.psi(windows), **vars(found.matrix), **bands}
+def _fetch(store: MonitorStore, policy: WindowPolicy, base: BaseWindows) -> StoredTallies:
+    sketched = np.flatnonzero(_is_sketched(base))
+    return StoredTallies.fetch(store, policy, base, WHOLE, Runs(sketched, sketched + 1))

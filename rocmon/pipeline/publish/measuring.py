@@ -16,7 +16,7 @@ from rocmon.store.tables.curves import curves_as_json
 CURVE_POINTS = 64
 SKETCH_STEPS = 1000
 # A sketch has up to SKETCH_STEPS entries a class, and is only worth its space if it is much the smaller.
-_SKETCH_FROM_ENTRIES = 8 * SKETCH_STEPS
+SKETCH_FROM_ENTRIES = 8 * SKETCH_STEPS
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def measure_windows(runs: WindowRuns, segment: str, stored: StoredTallies) -> Me
             drawn, points=points[drawn], negatives=inputs.negatives[drawn], positives=inputs.positives[drawn]
         )
     edges = run_edges(pooled.groups)
-    is_large = np.diff(pooled.tally.offsets[edges]) >= _SKETCH_FROM_ENTRIES * np.diff(edges)
+    is_large = np.diff(pooled.tally.offsets[edges]) >= SKETCH_FROM_ENTRIES * np.diff(edges)
     firsts = edges[:-1][is_large]
     large = (pooled.take(np.arange(first, end)) for first, end in zip(firsts, edges[1:][is_large], strict=True))
     blobs = np.array([encode(replace(each, tally=each.tally.thinned(SKETCH_STEPS))) for each in large], object)

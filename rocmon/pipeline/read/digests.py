@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from itertools import chain
 
 import numpy as np
 import orjson
@@ -16,8 +17,9 @@ def digests(tallies: Mapping[str, GroupedTally], windows: Cells, models: Names) 
     total = _mixed(_of_names(models[windows.model]) + _mixed(_mixed(_bits(windows.start)) + _bits(windows.first)))
     for segment, grouped in tallies.items():
         tally, found = grouped.tally, _of_names(grouped.values, segment)
-        scores = _mixed(tally.scores.view(np.uint64))
-        sums = [_sums(scores * _bits(row), tally.offsets) for array in tally.arrays("entry").values() for row in array]
+        # A row of counts that are all zero would add nothing.
+        scores, rows = _mixed(tally.scores.view(np.uint64)), chain(*tally.arrays("entry").values())
+        sums = [_sums(scores * _bits(row), tally.offsets) if row.any() else np.uint64(0) for row in rows]
         for row in (*sums, *map(_bits, np.vstack(list(tally.arrays("window").values())))):
             found = _mixed(found + row)
         total += _sums(found, run_edges(grouped.groups))
@@ -31,14 +33,18 @@ def _of_names(names: Names, within: str = "") -> Array:
 
 
 def _bits(values: Array) -> Array:
-    return np.nan_to_num(values, nan=-1).view(np.uint64) if values.dtype.kind == "f" else values.astype(np.uint64)
+    return (
+        np.nan_to_num(values, nan=-1).view(np.uint64)
+        if values.dtype.kind == "f"
+        else values.view(f"u{values.itemsize}")
+    )
 
 
 def _sums(values: Array, offsets: Ints) -> Array:
     """Modulo 2 ** 64."""
-    running = np.zeros(len(values) + 1, np.uint64)
-    np.cumsum(values, out=running[1:])
-    return np.diff(running[offsets])
+    sums, filled = np.zeros(len(offsets) - 1, np.uint64), offsets[1:] > offsets[:-1]
+    sums[filled] = np.add.reduceat(values, offsets[:-1][filled])
+    return sums
 
 
 def _mixed(bits: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocmon.arrays import Array, Names, factorize, factorize_names, narrowed, run_sums
+from rocmon.arrays import Array, Names, factorize, factorize_names, narrowed
 from rocmon.config import Settings
 from rocmon.errors import SourceError
 from rocmon.keys import WHOLE
@@ -90,7 +90,7 @@ class Reader:
         rows = without_copies(part.rows or Rows.empty(len(settings.segments)), ranks[1:])
         present, places = factorize(rows.cells)
         order = np.lexsort((interpreter.cells.start[present], ranks[0][interpreter.cells.model[present]]))
-        cells, places = interpreter.cells[present[order]], narrowed(order.argsort())[places]
+        cells, places = interpreter.cells[present[order]], narrowed(order.argsort()).take(places)
 
         def tally(windows: Array, size: int) -> Tally:
             return tally_rows(
@@ -116,6 +116,10 @@ class Reader:
         totals, rejected = whole.totals.astype(np.int64), whole.rejected.astype(np.int64)
         n = totals.sum(axis=0) + rejected.sum(axis=0)
         scores, labels = n - rejected[BAD_SCORE - CLASSES], totals[NEGATIVE] + totals[POSITIVE]
+        filled, probabilities = np.diff(whole.offsets) > 0, np.ones(size, bool)
+        probabilities[filled] = are_probabilities(
+            whole.scores[[whole.offsets[:-1][filled], whole.offsets[1:][filled] - 1]]
+        ).all(axis=0)
         return ReadWindows(
             model=models[cells.model],
             start=cells.start,
@@ -132,7 +136,7 @@ class Reader:
             scores=scores,
             most_scores=scores,
             most_labels=labels,
-            probabilities=run_sums(~are_probabilities(whole.scores), whole.offsets) == 0,
+            probabilities=probabilities,
             digest=digests(tallies, cells, models),
             read_fingerprint=np.full(size, self.settings.read_fingerprint, object),
         )

@@ -19,7 +19,6 @@ from rocmon.windows import Day, date_of
 
 # Lots this small stay in the processor's cache while they are counted.
 PART_ROWS = 400_000
-_SPILL_AFTER_BYTES = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Pile:
     def __init__(self, days_of_cells: Callable[[], Array]) -> None:
         self._days_of_cells = days_of_cells
         self._loose: list[Rows] = []
-        self._file = SpooledTemporaryFile(_SPILL_AFTER_BYTES)  # noqa: SIM115
+        self._file = SpooledTemporaryFile(1)  # noqa: SIM115 (It is only made on disk if rows spill.)
         self._positions: dict[Day, list[int]] = defaultdict(list)
         self._sizes: dict[Day, int] = defaultdict(int)
 

@@ -28,7 +28,7 @@ from rocmon.sources.base import Source
 from rocmon.store import MonitorStore
 from rocmon.store.tables.base_windows import BaseWindows, ReadWindows
 from rocmon.store.tables.checked_spans import CheckedSpan
-from rocmon.windows import ALL_TIME, Day, Moment, Span, date_of
+from rocmon.windows import ALL_TIME, NO_TIME, Day, Moment, Span, date_of
 
 
 @dataclass(frozen=True)
@@ -150,26 +150,38 @@ class Sync:
             self.progress.read(sum(batch.dated.values()) + sum(batch.undated.values()))
 
     def _save(self, batch: SourceBatch, probe: SourceProbe) -> None:
-        store, fresh = self.store, batch.windows
+        store, stored = self.store, self.store.base_windows.as_read(batch.spans)
         probe.turn_to(batch)
-        stored = store.base_windows.as_read(batch.spans)
+        if not stored:
+            written, amended, removed = batch.windows, stored, stored
+        else:
+            written, amended, removed = self._changes(stored, batch, probe)
+        with store.transaction():
+            if amended or removed:
+                store.remove_base_windows(removed)
+                store.base_windows.remove(amended)
+                store.base_windows.insert(amended.columns())
+                self._mark(ReadWindows.concatenate([amended, removed]))
+            self._add(written, batch.tallies)
+            for span in batch.spans:
+                store.checked_spans.record(span, batch.dated, batch.undated, self.now)
+
+    def _changes(
+        self, stored: ReadWindows, batch: SourceBatch, probe: SourceProbe
+    ) -> tuple[ReadWindows, ReadWindows, ReadWindows]:
+        """The base windows to write, to amend and to remove."""
+        fresh, fingerprint = batch.windows, self.monitor.read_fingerprint
+        is_new, is_same = ~np.isin(fresh.day, stored.day), np.isin(stored.digest, fresh.digest) & ~stored.held
+        is_same &= (stored.read_fingerprint == fingerprint) & ~(self.trusted or NO_TIME).holds(stored.day)
         # Only the days on which something differs are looked at window by window.
-        is_same = (
-            np.isin(stored.digest, fresh.digest)
-            & ~stored.held
-            & (stored.read_fingerprint == self.monitor.read_fingerprint)
-        )
-        days = np.union1d(
-            stored.day[~is_same], np.intersect1d(fresh.day[~np.isin(fresh.digest, stored.digest)], stored.day)
-        )
-        days = np.union1d(days, stored.day[self.trusted.holds(stored.day)]) if self.trusted else days
+        days = np.append(stored.day[~is_same], fresh.day[~is_new & ~np.isin(fresh.digest, stored.digest)])
         before = one_by_one(
             stored,
-            lambda rows: store.tallies.fetch(stored[rows], WHOLE).decoded().tally,
+            lambda rows: self.store.tallies.fetch(stored[rows], WHOLE).decoded().tally,
             np.flatnonzero(np.isin(stored.day, days)),
         )
         after = one_by_one(fresh, batch.tallies[WHOLE].tally.take, np.flatnonzero(np.isin(fresh.day, days)))
-        changes = find_changes(before, after, self.monitor.read_fingerprint, self.trusted, probe)
+        changes = find_changes(before, after, fingerprint, self.trusted, probe)
 
         def columns(windows: ReadWindows, chosen: Sequence[BaseWindow]) -> ReadWindows:
             found = windows[np.array([each.row for each in chosen], np.int64)]
@@ -177,16 +189,8 @@ class Sync:
                 getattr(found, name)[:] = [getattr(each, name) for each in chosen]
             return found
 
-        amended, removed = columns(stored, changes.amended), columns(stored, changes.removed)
-        written = ReadWindows.concatenate([columns(fresh, changes.written), fresh[~np.isin(fresh.day, stored.day)]])
-        with store.transaction():
-            store.remove_base_windows(removed)
-            store.base_windows.remove(amended)
-            store.base_windows.insert(amended.columns())
-            self._add(written[written.place.argsort()], batch.tallies)
-            self._mark(ReadWindows.concatenate([amended, removed]))
-            for span in batch.spans:
-                store.checked_spans.record(span, batch.dated, batch.undated, self.now)
+        written = ReadWindows.concatenate([columns(fresh, changes.written), fresh[is_new]])
+        return written[written.place.argsort()], columns(stored, changes.amended), columns(stored, changes.removed)
 
     def _add(self, windows: ReadWindows, tallies: Mapping[str, GroupedTally]) -> None:
         if windows:

@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Integer, LargeBinary
 
-from rocmon.arrays import Ints, run_edges
+from rocmon.arrays import Ints, map_distinct, run_edges
 from rocmon.keys import WHOLE
 from rocmon.metrics.grouped import GroupedTally
 from rocmon.parallel import batched
@@ -23,7 +22,8 @@ from rocmon.store.table import MOST_IN_LIST, MonitorTable, Query, define, keys, 
 from rocmon.store.tables.base_windows import BaseWindows
 
 # A pack of this many entries takes about as long to decode as to fetch.
-_PACK_ENTRIES = 2000
+_PACK_ENTRIES = 4000
+_PLACES = 1 << 32
 _ENTRIES_OF_A_WINDOW = 10
 
 
@@ -37,14 +37,14 @@ class EncodedTallies:
 
     def decoded(self) -> GroupedTally:
         """Grouped by the place of each base window among `windows`."""
-        packs, places = self.windows.pack, self.windows.place
-        order, parts = np.lexsort((places, packs)), []
-        edges = run_edges(packs[order]).tolist()
-        for rows in sorted((order[start:end] for start, end in pairwise(edges)), key=itemgetter(0)):
-            if data := self.packs.get(int(packs[rows[0]])):
-                part = decode(data).regrouped(places[rows], places[rows] + 1)
-                parts.append(replace(part, groups=rows[part.groups]))
-        return GroupedTally.concatenate(parts)
+        # Packs are numbered as they are first needed, which leaves large windows in order.
+        numbers = {pack: number for number, pack in enumerate(dict.fromkeys(self.windows.pack.tolist()))}
+        parts = ((decode(self.packs[pack]), number) for pack, number in numbers.items() if pack in self.packs)
+        found = GroupedTally.concatenate(
+            [replace(part, groups=part.groups + number * _PLACES) for part, number in parts]
+        )
+        wanted = map_distinct(numbers.__getitem__, self.windows.pack) * _PLACES + self.windows.place
+        return found.regrouped(wanted, wanted + 1)
 
 
 class TallyStore(MonitorTable):

@@ -139,7 +139,7 @@ class PublishedWindows(WindowTable):
     ) -> dict[WindowKey, Sequence[float | None]]:
         """Some numbers of whole models' windows, or of just the final ones."""
         query = self._select("model", "grain", "window_start", *names).where(self.is_whole, *[self._is_final] * final)
-        return {row[:3]: row[3:] for each in ranges for row in self._rows(query.where(*self._within(each)))}
+        return {row[:3]: row[3:] for each in ranges for row in self._tuples(query.where(*self._within(each)))}
 
     def overtaken(self, now: Moment, label_wait: int) -> list[Stale]:
         """The windows whose status time has changed."""
