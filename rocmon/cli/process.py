@@ -13,10 +13,8 @@ def tune_process() -> None:
     # rocmon does no linear algebra, and starting a pool of threads for it takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Looking for cycles among the libraries' objects, as they load and again at exit, is a fifth of a routine pass.
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # numpy gives up the interpreter's lock at each call, and would wait 5 ms to get it back from the store's thread.
-    sys.setswitchinterval(0.0005)
     # glibc gives each thread a heap, and each keeps its own peak. One for all takes a third less memory.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_ARENA_MAX, 1)

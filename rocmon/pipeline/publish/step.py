@@ -22,7 +22,7 @@ from rocmon.store.tables.stale import Stale
 from rocmon.windows import Day, Grain, Moment, date_of
 
 # Jobs of this weight stay in the processor's cache.
-_JOB_WEIGHT = 250_000
+_JOB_WEIGHT = 400_000
 
 
 def publish(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progress) -> None:

@@ -18,7 +18,7 @@ from rocmon.parallel import batched_by
 from rocmon.windows import Day, date_of
 
 # Lots this small stay in the processor's cache while they are counted.
-PART_ROWS = 400_000
+PART_ROWS = 500_000
 
 
 @dataclass(frozen=True)

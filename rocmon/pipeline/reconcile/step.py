@@ -67,14 +67,13 @@ class Sync:
             if self.trusted != ALL_TIME and (new_calendar or monitor.time_keys != former.time_keys):
                 self._in_slices_or_whole(partial(self._try_times, trial if new_calendar else None), source)
             if self.trusted != ALL_TIME and new_calendar:
-                with suppress(SourceError):  # The former settings may no longer fit the source.
-                    replace(self, monitor=monitor.under(former), everything=True).run()
-                self._refuse_if_held(former)
-                if (
-                    retimed := monitor.under(monitor, timezone=former.timezone)
-                ).read_fingerprint != former.read_fingerprint:
-                    replace(self, monitor=retimed, everything=True).run()
+                retimed = monitor.under(monitor, timezone=former.timezone)
+                if retimed.read_fingerprint != former.read_fingerprint:
+                    with suppress(SourceError):  # The former settings may no longer fit the source.
+                        replace(self, monitor=monitor.under(former), everything=True).run()
                     self._refuse_if_held(former)
+                replace(self, monitor=retimed, everything=True).run()
+                self._refuse_if_held(former)
             with store.transaction():
                 if new_calendar:
                     # The new tallies come in as the old ones go, in case the next read fails and a purge follows.
