@@ -9,7 +9,7 @@ positives' scores. Exits 1 if a target is missed.
 import argparse
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -122,19 +122,21 @@ def to_series(tally: Tally, threshold: float = 0) -> Series:
     )
 
 
-def cusum_rule(series: Series, segments: int = 1) -> list[Alert]:
+def cusum_rule(series: Series, segments: int = 1, metrics: Sequence[str] = METRICS) -> list[Alert]:
     """rocmon's detector at its defaults."""
     return [
         Alert(metric, episode.raised.index, episode.resolved.index if episode.resolved else None)
-        for metric in METRICS
+        for metric in metrics
         for episode in degradation(series, metric, segments=segments).episodes
     ]
 
 
-def three_sd_rule(series: Series, segments: int = 1, reference_days: int = REFERENCE_DAYS) -> list[Alert]:
+def three_sd_rule(
+    series: Series, segments: int = 1, metrics: Sequence[str] = METRICS, reference_days: int = REFERENCE_DAYS
+) -> list[Alert]:
     """One alert for each run of windows outside the reference's mean ± 3 SD, however many segments."""
     alerts = []
-    for metric in METRICS:
+    for metric in metrics:
         readings = rates_of(series, metric)
         reference = readings[readings.index < reference_days].value
         judged = readings[readings.index >= reference_days]
@@ -262,6 +264,18 @@ def large_fall(rng: Generator, streams: int) -> Iterator[Result]:
         yield Result(f"{name}: mean windows until all is resolved", ours, theirs, at_most=14)
 
 
+def other_metrics(rng: Generator, streams: int) -> Iterator[Result]:
+    """Those whose trials come from the delta method."""
+    for name, rows in ("1,000 rows a day", 1000), ("30 rows a day", 30):
+        years = [to_series(draw(rng, rows)) for _ in range(streams)]
+        counts = (
+            [len(rule(year, 1, ("f1", "mcc", "balanced_accuracy"))) for year in years]
+            for rule in (cusum_rule, three_sd_rule)
+        )
+        ours, theirs = (fmean(each) * 1000 / YEAR for each in counts)
+        yield Result(f"F1, MCC and balanced accuracy, {name}: false alerts per 1,000 windows", ours, theirs, at_most=3)
+
+
 def flights() -> Iterator[Result]:
     """The `weather` model at threshold 0.25, with January and February as its baseline."""
     with (files("rocmon.demo") / "flights_2013_scores.csv.gz").open("rb") as file:
@@ -288,7 +302,7 @@ def main() -> int:
     options = parser.parse_args()
 
     rng = np.random.default_rng(options.seed)
-    experiments = (false_alerts, segments, trivial_changes, small_fall, large_fall)
+    experiments = (false_alerts, segments, trivial_changes, small_fall, large_fall, other_metrics)
     print("| Stream | Target | rocmon | ± 3 SD |\n|---|---|---|---|")
     all_met = True
     for results in (*(experiment(rng, options.streams) for experiment in experiments), flights()):

@@ -29,7 +29,7 @@ ARRIVALS = (
 def look(service: Running) -> None:
     """Ask for a page as the browser does."""
     choices = f"model=model_{random.randrange(SHAPE.models)}&grain={random.choice(['day', 'week'])}"
-    request = {"page": random.choice(list(PAGES)), "query": choices, "serial": 0, "hurried": False}
+    request = {"page": random.choice(list(PAGES)), "query": choices, "serial": 0, "approximate": False}
     outputs = [("menu", "children"), ("page", "children"), ("router", "answer")]
     body = {
         "output": f"..{'...'.join(map('.'.join, outputs))}..",

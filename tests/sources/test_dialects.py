@@ -19,6 +19,7 @@ from rocmon.sources.sql.statements import Statements
 from rocmon.windows import Span
 from tests.support.oracle import assert_agrees
 from tests.support.project import BASE, BASE_RESULT, NOW, Project, rows_on
+from tests.support.servers import execute
 from tests.support.sources import Database
 
 COLUMNS = {"ts": "zoned", "score": "double", "label": "integer"}
@@ -96,3 +97,14 @@ def test_duckdb_is_waited_for_while_a_writer_has_it_and_let_go_afterwards(projec
     subprocess.run(
         [sys.executable, "-c", script.replace("(1)", "(0)")], cwd=project.folder, check=True, capture_output=True
     )
+
+
+@pytest.mark.parametrize("kind", ["timestamp", "timestamptz"])
+def test_postgresqls_earliest_and_latest_times_are_placeholders(project, postgres, kind):
+    times = "'2026-03-04 12:00', '294276-12-30', '4713-01-02 BC', 'infinity', NULL"
+    execute(
+        url := postgres.new_database(),
+        f"CREATE TABLE predictions AS SELECT CAST(unnest(ARRAY[{times}]) AS {kind}) AS ts, 0.5 AS score, 1 AS label",
+    )
+    assert "Left out 4 rows" in str(project.configure(source=url).run().warnings[0])
+    assert [row["n"] for row in project.windows()] == [1]

@@ -6,6 +6,7 @@ stay within one base window.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -69,16 +70,17 @@ class Statements:
         if self.dialect.transport == "rows" or (scores and not binned and not self.dialect.groups_quickly):
             return [self._rows(where)]
         names = [role for role in self.columns if role != TIME and role not in scores]
+        grouped = partial(self._grouped, where, names, is_open=spans[-1].end == ALL_TIME.end)
         if self.dialect.transport == "packed" and not binned and all(k.is_number for k in self.kinds.values()):
-            return [self._grouped(where, names, scores, packed=bool(scores or ID in self.columns))]
+            return [grouped(scores, packed=bool(scores or ID in self.columns))]
         # Grouped by several scores at once, nearly every row would be its own group.
-        return [self._grouped(where, names, one, packed=False) for one in [[score] for score in scores] or [[]]]
+        return [grouped(one, packed=False) for one in [[score] for score in scores] or [[]]]
 
     def times(self, where: Expression) -> Statement:
         """At least one time from each base window that has such rows."""
         if self.dialect.transport == "rows":
             return _query({TIME: self.sent_time(self.time)}, self.relation, where, []).statement
-        return self._grouped(where, [], [], packed=True).statement
+        return self._grouped(where, [], [], packed=True, is_open=True).statement
 
     def _rows(self, where: Expression) -> ReadQuery:
         def value(role: Role) -> Expression:
@@ -90,12 +92,15 @@ class Statements:
 
         return _query({role: value(role) for role in self.columns}, self.relation, where, [])
 
-    def _grouped(self, where: Expression, names: Sequence[Role], scores: Sequence[Role], packed: bool) -> ReadQuery:
+    def _grouped(
+        self, where: Expression, names: Sequence[Role], scores: Sequence[Role], packed: bool, is_open: bool
+    ) -> ReadQuery:
+        """`is_open` says that there is no upper bound on the times."""
         dialect = self.dialect
         values = {TIME: self.time}
         values |= {role: dialect.key(self._column(role)) for role in names}
         values |= {role: self._score(role) for role in scores}
-        values |= {Role("bucket", place): bucket for place, bucket in enumerate(self._buckets())}
+        values |= {Role("bucket", place): bucket for place, bucket in enumerate(self._buckets(is_open))}
         # Some engines group only by plain columns, and some let an alias shadow a column of the source.
         labelled = [value.label(f"rocmon_{role.key}_{role.place}") for role, value in values.items()]
         inner = sa.select(*labelled).select_from(self.relation).where(where).subquery("rocmon_rows")
@@ -126,7 +131,7 @@ class Statements:
         binned: Expression = snap(-score if lower else score, scale, _floor, _choose) / scale
         return -binned if lower else binned
 
-    def _buckets(self) -> list[Expression]:
+    def _buckets(self, is_open: bool) -> list[Expression]:
         """Values that rows share only within a base window.
 
         A window can start at any time of day that is midnight under one of the zone's offsets. Cutting at all
@@ -141,7 +146,8 @@ class Statements:
             shifts = {shift - own for shift in shifts for own in offsets(self.time_parser.naive_zone)} | {0}
         cuts = sorted({shift % width for shift in shifts})
         if kind.is_time:
-            return [self.dialect.bucket(self.time, kind, width, shift) for shift in cuts]
+            time = self.dialect.capped(self.time, kind) if is_open else self.time
+            return [self.dialect.bucket(time, kind, width, shift) for shift in cuts]
         number, unit = self.dialect.number(self.time, kind), float(self.time_parser.epoch_unit)
         return [_floor((number + shift * unit) / sa.cast(width * unit, sa.Double)) for shift in cuts]
 

@@ -77,6 +77,10 @@ class SourceDialect:
         """The same for ISO text, with NULL for any other text. None if the database has no such function."""
         return None
 
+    def capped(self, column: Expression, kind: Kind) -> Expression:
+        """A time that `bucket` can take, however far in the future it is."""
+        return column
+
     def bucket(self, column: Expression, kind: Kind, width: int, shift: int) -> Expression:
         """A value that times share just when they fall in the same `width` seconds, after adding `shift`."""
         return sa.func.floor((self.epoch(column, kind) + shift) / sa.cast(width, sa.Double))

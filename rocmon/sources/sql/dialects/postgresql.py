@@ -3,7 +3,7 @@
 import os
 import socket
 from collections.abc import Iterator
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -63,6 +63,11 @@ class PostgreSQLDialect(SourceDialect):
 
     def epoch(self, column: Expression, kind: Kind) -> Expression:
         return sa.func.date_part("epoch", column, type_=sa.Double)
+
+    def capped(self, column: Expression, kind: Kind) -> Expression:
+        """date_bin overflows in the last years that PostgreSQL has."""
+        latest = self.literal(datetime(9999, 1, 1, tzinfo=UTC).replace(tzinfo=UTC if kind is Kind.ZONED else None))
+        return sa.case((column > latest, latest), else_=column)
 
     def bucket(self, column: Expression, kind: Kind, width: int, shift: int) -> Expression:
         if not self._has_date_bin:
