@@ -24,27 +24,22 @@ def serve(
     log_format: LogFormat = "text",
 ) -> None:
     """Run passes on schedule, and serve the dashboard."""
-    from rocmon.config import load_config
     from rocmon.service.logs import configure_logging
     from rocmon.service.server import Service
 
     if no_scheduler and no_dashboard:
         raise ConfigError("With --no-scheduler and --no-dashboard there is nothing to do. Leave one out.")
-    if not no_scheduler and (config.is_fifo() or config == Path("/dev/stdin")):
-        raise ConfigError(f"serve reads {config} twice, so it must be a file. A file can use ${{NAME}} for secrets.")
     configure_logging(log_format == "json", _is_debugging())
-    service = Service(load_config(config, sources=not no_scheduler), host, port, not no_dashboard)
-    service.run(None if no_scheduler else _worker_arguments(config, log_format))
+    Service(config, host, port, None if no_scheduler else _worker_arguments(config, log_format), not no_dashboard).run()
 
 
 def worker(config: ConfigPath = DEFAULT_CONFIG, log_format: LogFormat = "text") -> None:
     """Run the passes of `serve`, which starts this."""
-    from rocmon.config import load_config
     from rocmon.service.logs import configure_logging
     from rocmon.service.worker import work
 
     configure_logging(log_format == "json", _is_debugging())
-    work(load_config(config))
+    work(config)
 
 
 def demo(
@@ -60,12 +55,12 @@ def demo(
     from rocmon.service.server import Service
 
     config = load_config(write_demo(folder))
-    service = None if no_serve else Service(config, host, port)
+    service = None if no_serve else Service(config.path, host, port, _worker_arguments(config.path, "text"))
     print(f"The demo is an ordinary setup: {config.path} reads the table flights in {folder / 'flights.db'}.")
     run_and_report(config)
     if service:
         sys.stdout.flush()
-        service.run(_worker_arguments(config.path, "text"))
+        service.run()
 
 
 def _worker_arguments(config: Path, log_format: str) -> list[str]:

@@ -32,9 +32,12 @@ def load_config(path: str | os.PathLike[str] = "rocmon.toml", *, sources: bool =
     With `sources=False`, the variables in sources and notification URLs need not be set. The result can then
     read the store, but not run a pass.
     """
-    file = Path(path)
+    return config_from_text(read_config(Path(path)), Path(path), sources=sources)
+
+
+def read_config(file: Path) -> str:
     try:
-        document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return file.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         raise ConfigError(
             f"{file} does not exist. Write one with `rocmon init SOURCE`, name another with -c, "
@@ -44,6 +47,11 @@ def load_config(path: str | os.PathLike[str] = "rocmon.toml", *, sources: bool =
         raise ConfigError(f"{file} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def config_from_text(text: str, file: Path, *, sources: bool = True) -> Config:
+    try:
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(
             f"{file} is not valid TOML: {error}. Text needs quotes, and a Windows path single ones."

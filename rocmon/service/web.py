@@ -40,7 +40,7 @@ class Web:
         is_scheduling: Callable[[], bool] = lambda: True,
     ) -> None:
         self.prefix = urlsplit(config.dashboard.public_url or "").path.rstrip("/")
-        self._config, self._store, self._access = config, store, access
+        self.config, self.store, self._access = config, store, access
         self._dashboard, self._is_scheduling = dashboard, is_scheduling
         self._building = threading.Lock()
         self._built = lru_cache(maxsize=8)(self._build)
@@ -77,7 +77,7 @@ class Web:
 
     def _is_healthy(self) -> bool:
         try:
-            with self._store.snapshot():
+            with self.store.snapshot():
                 is_scheduling = self._is_scheduling()
         except StoreError as error:
             log.warning("/healthz fails. %s", error)
@@ -88,14 +88,14 @@ class Web:
 
     def _metrics(self) -> Response:
         try:
-            return Response(exposition(self._config, self._store, current_moment()), content_type=CONTENT_TYPE)
+            return Response(exposition(self.config, self.store, current_moment()), content_type=CONTENT_TYPE)
         except StoreError as error:
             return Response(f"{error}\n", 503)
 
     def _build(self, prefix: str) -> WSGIApplication:
         from rocmon.dashboards.app import DashApp
 
-        app: WSGIApplication = DashApp(self._store, prefix).server
+        app: WSGIApplication = DashApp(self.store, prefix).server
         return app
 
 

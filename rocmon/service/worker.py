@@ -1,8 +1,10 @@
 """The scheduler's own process. In the dashboard's, a pass would hold the interpreter's lock and slow each page.
 
-The worker writes a line every second while it is well. A line sent to it asks it to stop.
+The first line sent to the worker is its configuration, which the service has checked, and the next asks it to stop.
+It writes a line every second while it is well.
 """
 
+import json
 import os
 import signal
 import subprocess
@@ -11,9 +13,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
-from rocmon.config import Config
+from rocmon.config.loading import config_from_text
 from rocmon.store import Store
 
 _GRACE_SECONDS = 3
@@ -25,11 +28,13 @@ _NICENESS = 10
 class Worker:
     """The worker as the service sees it."""
 
-    def __init__(self, arguments: Sequence[str], on_exit: Callable[[], None]) -> None:
+    def __init__(self, arguments: Sequence[str], configuration: str, on_exit: Callable[[], None]) -> None:
+        """`on_exit` is called if the process ends without being asked to."""
         command, pipe = [sys.executable, "-P", "-m", "rocmon", *arguments], subprocess.PIPE
         # In a group of its own, it is spared the terminal's Ctrl-C, and stops when it is told.
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0, process_group=0)
-        self._heard_at = time.monotonic()
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, process_group=0)
+        self._heard_at, self._is_stopping = time.monotonic(), False
+        self._send(json.dumps(configuration))
         threading.Thread(target=self._listen, args=[on_exit], daemon=True).start()
 
     def is_well(self) -> bool:
@@ -39,25 +44,32 @@ class Worker:
         return self._process.poll()
 
     def stop(self) -> None:
-        assert self._process.stdin
-        with suppress(OSError, subprocess.TimeoutExpired):
-            self._process.stdin.write(b"\n")
+        self._is_stopping = True
+        self._send("")
+        with suppress(subprocess.TimeoutExpired):
             self._process.wait(_GRACE_SECONDS + 1)
         self._process.kill()
+        self._process.wait()
+
+    def _send(self, line: str) -> None:
+        with suppress(OSError):  # It has ended, which `_listen` finds too.
+            print(line, file=self._process.stdin, flush=True)
 
     def _listen(self, on_exit: Callable[[], None]) -> None:
         for _ in self._process.stdout or ():
             self._heard_at = time.monotonic()
-        on_exit()
+        if not self._is_stopping:
+            on_exit()
 
 
-def work(config: Config) -> NoReturn:
+def work(path: Path) -> NoReturn:
     """Run passes on schedule until told to stop, or until the service is gone."""
     from apscheduler.executors.pool import ThreadPoolExecutor
     from apscheduler.schedulers.background import BackgroundScheduler
 
     from rocmon.service.scheduler import Passes
 
+    config = config_from_text(json.loads(sys.stdin.readline()), path)
     passes = Passes(config, store := Store.of(config))
     stop_on_signals(passes.stop)
 

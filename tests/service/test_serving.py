@@ -46,6 +46,34 @@ def test_worker_ends_with_a_service_that_is_killed(project):
         wait_for(lambda: not status.exists() or "zombie" in status.read_text(), 10, ignoring=OSError)
 
 
+def test_service_follows_an_edit_and_outlives_bad_ones(project):
+    project.insert(rows_on("2026-03-04")).configure(every="@yearly")
+    with project.serving("--no-dashboard") as service:
+        wait_for(project.windows)
+        project.configure(treshold=0.85)
+        wait_for(lambda: 'Did you mean "threshold"? The last good configuration goes on.' in service.log)
+        project.path.unlink()
+        wait_for(lambda: "does not exist" in service.log)
+        assert (service.get("/healthz")[0], service.get("/metrics")[0]) == (200, 200)
+
+        project.other_monitors["added"], project.dashboard = project.monitor.copy(), {"password": "open sesame"}
+        del project.other_monitors["added"]["treshold"]
+        project.configure(treshold=None, threshold=0.85)
+        wait_for(lambda: {(row["monitor"], row["tp"]) for row in project.windows()} == {("m", 1), ("added", 2)})
+        assert (service.get("/healthz")[0], service.get("/metrics")[0]) == (200, 401)
+        assert service.log.count("goes on") == 2
+    assert service.process.returncode == 0
+
+
+def test_edit_to_a_store_that_cannot_be_opened_is_not_followed(project):
+    with project.insert(rows_on("2026-03-04")).configure(every="0.2s").serving("--no-dashboard") as service:
+        good, project.store = project.store, "sqlite:///absent/rocmon.db"
+        project.configure()
+        wait_for(lambda: "The last good configuration goes on" in service.log)
+        project.insert(rows_on("2026-03-05")).store = good
+        wait_for(lambda: len(project.windows()) == 2)
+
+
 def test_example_host_runs_the_jobs_and_mounts_the_dashboard_beside_its_own_tables(tmp_path, postgres):
     project, port = Project(tmp_path, postgres.new_database()).insert(rows_on("2026-03-04")), free_port()
     execute(project.store, "CREATE TABLE users AS SELECT 1 AS id")
