@@ -43,6 +43,10 @@ class SourceError(RocmonError):
         self.key = key
 
 
+class TooMuchError(SourceError):
+    """A read met a limit that a read of fewer days might stay within."""
+
+
 class StoreError(RocmonError):
     """The store cannot be opened, read or written."""
 

@@ -1,11 +1,11 @@
 """Sizes past which rocmon refuses a source, so that a wrong column cannot fill memory."""
 
 MODELS = 10_000
-"""Models of one monitor, in one read of about two million rows."""
+"""Models of one monitor on one day, or in 40,000 rows."""
 SEGMENT_VALUES = 1_000
-"""Values of one segment, in one such read. Group them in a query, or choose a coarser column."""
+"""Values of one segment on one day, or in 4,000 rows. Group them in a query, or choose a coarser column."""
 LABEL_VALUES = 1_000
-"""Distinct labels, in one such read."""
+"""Distinct labels in one read."""
 NAME_LENGTH = 250
 """Characters in the name of a model or of a segment value."""
 SCORES_IN_WINDOW = 50_000_000

@@ -22,6 +22,7 @@ def upgrade() -> None:
 def rename_plainly() -> None:
     op.rename_table("rocmon_internal_readings", "rocmon_internal_read_settings")
     op.rename_table("rocmon_internal_stretches", "rocmon_internal_checked_spans")
+    op.execute("UPDATE rocmon_internal_checked_spans SET checked_at = 0 WHERE checked_at IS NULL")
     op.execute("ALTER TABLE rocmon_internal_read_settings RENAME COLUMN reading TO read_fingerprint")
     for old, new in ("reading", "read_fingerprint"), ("version", "edition"), ("notes", "warnings"):
         op.execute(f"ALTER TABLE rocmon_internal_monitors RENAME COLUMN {old} TO {new}")

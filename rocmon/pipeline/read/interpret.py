@@ -9,14 +9,14 @@ import numpy as np
 from rocmon import limits
 from rocmon.arrays import Array, Columns, Ints, Mask, Names, factorize
 from rocmon.config import Settings
-from rocmon.errors import SourceError, listing
+from rocmon.errors import SourceError, TooMuchError, listing
 from rocmon.labels import POSITIVE, UNKNOWN, canonical
 from rocmon.metrics.tally import row_outcomes
 from rocmon.metrics.thresholds import snap
 from rocmon.pipeline.read.rows import Rows
 from rocmon.sources.base import ID, LABEL, MODEL, PREDICTION, ROW_COUNT, TIME, Chunk, Role, Source
 from rocmon.sources.parsing.columns import Coded, Column, as_bytes, coded, examples, name_of, numbers
-from rocmon.windows import QUARTER_HOUR, Day, Span
+from rocmon.windows import NO_TIME, QUARTER_HOUR, Day, Span
 
 _LATEST = np.iinfo(np.int64).max
 
@@ -51,7 +51,7 @@ class Numbering:
     def place(self, name: str) -> int:
         if name not in self.places:
             if len(self.places) == self._most:
-                raise SourceError(f'"{self._column}" has over {self._most:,} values. {self._way_out}', self._key)
+                raise TooMuchError(f'"{self._column}" has over {self._most:,} values. {self._way_out}', self._key)
             if len(name) > limits.NAME_LENGTH:
                 problem = f'"{self._column}" has a value of over {limits.NAME_LENGTH} characters.'
                 raise SourceError(f"{problem} {self._way_out}", self._key)
@@ -74,6 +74,8 @@ class Interpreter:
         self.cells = Cells(*np.empty((4, 0), np.int64))
         self._cell_places: dict[int, int] = {}
         self.undated: Counter[Day] = Counter()
+        self.days_met, self.rows_met = NO_TIME, 0
+        """Counting a chunk that could not be interpreted."""
         self.labels: set[str] = set()
         self.sortable = True
         self.examples: dict[str, set[str]] = defaultdict(set)
@@ -87,14 +89,20 @@ class Interpreter:
         if self._source.sliceable and not moments.sortable:
             raise UnsortedTimesError
         repeats = numbers(columns[ROW_COUNT]).astype(np.int64) if ROW_COUNT in columns else None
+        sizes = chunk.sizes if repeats is None else repeats
         scores = [role for role in columns if role.key == "score"]
         if not moments.readable.all() and scores[:1] in ([], [Role("score")]):
-            self._count_undated(chunk, ~moments.readable, chunk.sizes if repeats is None else repeats)
+            self._count_undated(chunk, ~moments.readable, sizes)
         days, starts = settings.calendar.base_windows(moments.seconds, settings.hourly)
         wanted = moments.readable & self._within(days)
         if not wanted.any():
             return []
         groups: Array | slice = slice(None) if wanted.all() else np.flatnonzero(wanted)
+        met = Span.around(days[groups])
+        self.days_met = (
+            Span(min(met.start, self.days_met.start), max(met.end, self.days_met.end)) if self.days_met else met
+        )
+        self.rows_met += int(wanted.sum() if sizes is None else sizes[groups].sum())
         chosen = (
             groups if chunk.sizes is None or isinstance(groups, slice) else np.flatnonzero(wanted.repeat(chunk.sizes))
         )

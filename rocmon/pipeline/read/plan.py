@@ -18,6 +18,7 @@ BATCH_ROWS = 2_000_000
 _PROVISIONAL_URGENCY = 4
 # Each span is one more condition in a query, and databases limit how many there can be.
 _MOST_SPANS = 50
+_PIECES = 4
 # Counts are small whatever the rows, so batches only need to stay well within the timeout.
 _BINNED_BATCH_FACTOR = 100
 # Where measuring the source takes longer, it has no index, and each batch is another scan. So they grow with it.
@@ -119,6 +120,14 @@ def requests(checked: Sequence[CheckedSpan], size: int) -> Iterator[ReadRequest]
         rows = sum(each.n for each in batch)
         for spans in batched(joined(each.span for each in batch), _MOST_SPANS):
             yield ReadRequest(spans, rows)
+
+
+def split(request: ReadRequest, days: Span) -> list[ReadRequest]:
+    """The same days in a few requests, cut evenly among the `days` that have rows. None if it cannot be cut."""
+    cuts = sorted({days.start + len(days) * part // _PIECES for part in range(1, _PIECES)} - {days.start})
+    pieces = (Span(*ends) for ends in pairwise([ALL_TIME.start, *cuts, ALL_TIME.end]))
+    found = list(filter(None, ([span & piece for span in request.spans if span & piece] for piece in pieces)))
+    return [ReadRequest(spans, request.expected_rows // len(found)) for spans in found] if len(found) > 1 else []
 
 
 def _even_share(rows: int, size: int) -> int:

@@ -1,13 +1,15 @@
 """From a source to fresh base windows."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
+from rocmon import limits
 from rocmon.arrays import Array, Names, factorize, factorize_names, narrowed
 from rocmon.config import Settings
-from rocmon.errors import SourceError
+from rocmon.errors import SourceError, TooMuchError
 from rocmon.keys import WHOLE
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
 from rocmon.metrics.grouped import GroupedTally
@@ -17,12 +19,14 @@ from rocmon.parallel import in_parallel
 from rocmon.pipeline.read.copies import without_copies
 from rocmon.pipeline.read.digests import digests
 from rocmon.pipeline.read.interpret import Cells, Interpreter
-from rocmon.pipeline.read.plan import ReadRequest
+from rocmon.pipeline.read.plan import ReadRequest, split
 from rocmon.pipeline.read.rows import Pile, Rows
 from rocmon.quality import Examples
 from rocmon.sources.base import Source
 from rocmon.store.tables.base_windows import ReadWindows
-from rocmon.windows import ALL_TIME, Day, Span
+from rocmon.windows import ALL_TIME, NO_TIME, Day, Span
+
+_ROWS_A_VALUE = 4
 
 
 @dataclass(frozen=True)
@@ -56,22 +60,47 @@ class Reader:
         """The labels of either class that have ever been met."""
         self._name = name
 
-    def read(self, requests: Iterable[ReadRequest]) -> Iterator[SourceBatch]:
+    def read(
+        self, requests: Iterable[ReadRequest], on_split: Callable[[], None] = lambda: None
+    ) -> Iterator[SourceBatch]:
         """Batches that cover the requests, in order. Queries and counting run ahead on other threads."""
-        piles = in_parallel(self._gather, requests)
-        return in_parallel(self._count, (part for parts in piles for part in parts))
+        return in_parallel(self._count, self._parts(requests, on_split))
 
-    def _gather(self, request: ReadRequest) -> Iterator[_Part]:
+    def _parts(self, requests: Iterable[ReadRequest], on_split: Callable[[], None]) -> Iterator[_Part]:
+        for found in in_parallel(self._gather, requests):
+            if isinstance(found, list):
+                on_split()
+                # One at a time, to go easy on a source that is slow already.
+                yield from chain.from_iterable(self._parts([request], on_split) for request in found)
+            else:
+                yield from found
+
+    def _gather(self, request: ReadRequest) -> Iterator[_Part] | list[ReadRequest]:
+        """The rows or, if they are too much for one read, smaller requests to try."""
         interpreter = Interpreter(self._name, self.settings, self.source, request.spans)
         pile = Pile(lambda: interpreter.cells.day)
         checked: set[str] = set()
-        for chunk in self.source.read(request.spans, request.expected_rows):
-            for rows in interpreter.rows(chunk):
-                pile.add(rows)
-            if interpreter.labels != checked:
-                checked = set(interpreter.labels)
-                self._check_labels(checked)
-        return _parts(request.spans, pile, interpreter)
+        try:
+            for chunk in self.source.read(request.spans, request.expected_rows):
+                for rows in interpreter.rows(chunk):
+                    pile.add(rows)
+                if interpreter.labels != checked:
+                    checked = set(interpreter.labels)
+                    self._check_labels(checked)
+        except TooMuchError as error:
+            if smaller := split(request, self._days_to_split(request, interpreter, error)):
+                return smaller
+            raise
+        return _in_parts(request.spans, pile, interpreter)
+
+    def _days_to_split(self, request: ReadRequest, interpreter: Interpreter, error: TooMuchError) -> Span:
+        """Where the rows are known to lie, or nothing if fewer days would not help."""
+        if error.key == "timeout":
+            extent = self.source.extent(Span(request.spans[0].start, request.spans[-1].end))
+            return extent.days if extent and extent.rows else NO_TIME
+        # A column whose values hardly repeat is an id, and the wrong one to name models or segments.
+        limit = limits.MODELS if error.key == "model" else limits.SEGMENT_VALUES
+        return interpreter.days_met if interpreter.rows_met >= _ROWS_A_VALUE * limit else NO_TIME
 
     def _check_labels(self, found: set[str]) -> None:
         labels = self.settings.labels
@@ -142,7 +171,7 @@ class Reader:
         )
 
 
-def _parts(spans: Sequence[Span], pile: Pile, interpreter: Interpreter) -> Iterator[_Part]:
+def _in_parts(spans: Sequence[Span], pile: Pile, interpreter: Interpreter) -> Iterator[_Part]:
     start = ALL_TIME.start
     for following, rows in pile.parts():
         days = Span(start, following or ALL_TIME.end)

@@ -144,7 +144,7 @@ class Sync:
         )
         requests = plan.requests_for(reader.source, due, policy)
         self.progress.begin("Reading", sum(each.expected_rows for each in requests))
-        for batch in reader.read(requests):
+        for batch in reader.read(requests, lambda: self.progress.advance(0)):
             yield batch
             self.progress.read(sum(batch.dated.values()) + sum(batch.undated.values()))
 

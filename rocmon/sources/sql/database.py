@@ -14,7 +14,7 @@ from sqlalchemy.exc import NoSuchModuleError
 
 from rocmon.config.urls import describe
 from rocmon.config.values import spoken
-from rocmon.errors import RocmonError, SourceError, cause, did_you_mean, listing
+from rocmon.errors import RocmonError, SourceError, TooMuchError, cause, did_you_mean, listing
 from rocmon.sources.parsing.times import Kind
 from rocmon.sources.sql.dialects import dialect_for
 from rocmon.sources.sql.dialects.base import Expression, ResultColumns, Statement, named
@@ -107,7 +107,7 @@ class Server:
         except Exception as error:
             if time.monotonic() - started >= timeout:
                 problem = f"a query took over {spoken(timeout)}. Raise timeout, or index the time column."
-                raise SourceError(problem, "timeout") from None
+                raise TooMuchError(problem, "timeout") from None
             raise SourceError(f"reading {self._name} failed: {cause(error)}.") from None
         finally:
             watchdog.cancel()

@@ -1,4 +1,7 @@
-"""When each part of the source was last read. A row covers the days up to the next row's."""
+"""When each part of the source was last read. A row covers the days up to the next row's.
+
+Days that were read together have their time only on the first row, so reading them again rewrites just that one.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +11,10 @@ from sqlalchemy import BigInteger, Integer
 
 from rocmon.store.table import MonitorTable, define, keys, optional, required
 from rocmon.windows import ALL_TIME, Day, Moment, Span
+
+_NEVER = 0
+_Row = tuple[int, int, int | None]
+"""Its dated rows, its undated ones and its time."""
 
 
 @dataclass(frozen=True)
@@ -31,24 +38,36 @@ class CheckedSpanStore(MonitorTable):
 
     def all(self) -> list[CheckedSpan]:
         """All of time, in order."""
-        rows = list(self._rows(self._select("day", "n", "n_undated", "checked_at").order_by(self.c.day)))
-        if not rows or rows[0][0] > ALL_TIME.start:
-            rows.insert(0, (ALL_TIME.start,))
-        return [CheckedSpan(Span(row[0], after[0]), *row[1:]) for row, after in pairwise([*rows, (ALL_TIME.end,)])]
+        rows, found, checked_at = {ALL_TIME.start: (0, 0, _NEVER)} | self._load(ALL_TIME), [], None
+        for (day, end), (n, undated, at) in zip(pairwise([*rows, ALL_TIME.end]), rows.values(), strict=True):
+            checked_at = checked_at if at is None else Moment(at) or None
+            found.append(CheckedSpan(Span(day, end), n, undated, checked_at))
+        return found
 
     def record(self, span: Span, dated: Mapping[Day, int], undated: Mapping[Day, int], now: Moment) -> None:
         """That a span was read, and how many rows each of its days had."""
-        day = self.c.day
-        beyond = self._select("day", "checked_at").where(day <= span.end).order_by(day.desc()).limit(1)
-        last_day, last_checked = next(iter(self._rows(beyond)), (None, None))
-        self.delete(day >= span.start, day < span.end)
-        days = sorted({span.start, *(found for found in (*dated, *undated) if found in span)})
-        times: list[Moment | None] = [now] * len(days)
-        if span.end not in (last_day, ALL_TIME.end):
-            # What follows keeps its own time of checking.
-            days, times = [*days, span.end], [*times, last_checked]
-        counts = {
-            name: [counted.get(found, 0) * (found in span) for found in days]
-            for name, counted in (("n", dated), ("n_undated", undated))
+        before, day = self._load(Span(span.start, span.end + 1)), self.c.day
+        after: dict[Day, _Row] = {
+            each: (dated.get(each, 0), undated.get(each, 0), None)
+            for each in (span.start, *dated, *undated)
+            if each in span
         }
-        self.insert({"day": days, "checked_at": times} | counts)
+        after[span.start] = (*after[span.start][:2], now)
+        if span.end < ALL_TIME.end:
+            # What follows keeps its own time.
+            timed = self._select("checked_at").where(day <= span.end, self.c.checked_at.is_not(None))
+            last = self.connection.scalar(timed.order_by(day.desc()).limit(1))
+            after[span.end] = (*before.get(span.end, (0, 0))[:2], last or _NEVER)
+        self.delete_by(day=[each for each in before if before[each] != after.get(each)])
+        names = "n", "n_undated", "checked_at"
+        self._add(
+            {"day": each, **dict(zip(names, row, strict=True))}
+            for each, row in after.items()
+            if row != before.get(each)
+        )
+
+    def _load(self, span: Span) -> dict[Day, _Row]:
+        query = self._select("day", "n", "n_undated", "checked_at").where(
+            self.c.day >= span.start, self.c.day < span.end
+        )
+        return {row[0]: row[1:] for row in self._tuples(query.order_by(self.c.day))}
