@@ -17,7 +17,7 @@ from rocmon.dashboards.data.snapshot import Snapshot, new_cache
 from rocmon.dashboards.figures.style import PLOTLY
 from rocmon.dashboards.pages import PAGES, layout_of
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.components import Own, components
+from rocmon.dashboards.ui.components import CustomComponent, components
 from rocmon.dashboards.ui.specs import Block, Content, find
 from rocmon.dashboards.ui.tables import Table
 from rocmon.dashboards.view import Address, NothingToShowError, View, no_results
@@ -134,10 +134,10 @@ def _plotly() -> flask.Response:
 
 def _frame(prefix: str) -> html.Div:
     brand = html.A("rocmon", href=f"{prefix}/", className="brand")
-    top = html.Header([brand, html.Nav(id="menu"), Own("Theme")], className="top")
+    top = html.Header([brand, html.Nav(id="menu"), CustomComponent("Theme")], className="top")
     page = html.Main(html.P("Loading…", className="loading"), id="page", tabIndex=-1)
     # It turns each change of the address into a `request`, and is told by `answer` when that has been drawn.
-    router = Own("Router", id="router", prefix=prefix, request=None, answer=None)
+    router = CustomComponent("Router", id="router", prefix=prefix, request=None, answer=None)
     return html.Div([html.A("Skip to the page", href="#page", className="skip"), top, router, page])
 
 

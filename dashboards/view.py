@@ -67,7 +67,7 @@ class View(Address):
 
     @cached_property
     def scope(self) -> Scope:
-        """What the address leaves open is the worst model, at its readable grain, whole and for all time."""
+        """The defaults are the worst model, its readable grain, all rows and all dates."""
         key, tallies = self._model()
         settings = tallies.policy.settings
         grains = [grain for grain in settings.grains if grain == self.choices.get("grain")] or settings.grains

@@ -139,6 +139,14 @@ def run_sums(values: Array, offsets: Ints) -> Floats:
     return sums
 
 
+def running_rows(values: Floats) -> Floats:
+    """`cumsum(axis=0)`, which for a few long rows is several times faster row by row."""
+    sums = values.copy()
+    for before, row in pairwise(sums):
+        row += before
+    return sums
+
+
 def run_starts(values: Array, offsets: Ints) -> Mask:
     """Mark each element that opens a run or differs from the one before it."""
     starts = np.ones(len(values) + 1, bool)

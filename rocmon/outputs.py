@@ -1,4 +1,4 @@
-"""Writing the files that commands produce. None takes the place of a store, a source or a file of another kind."""
+"""Writing the files that commands produce, without overwriting a store, a source or a file of another kind."""
 
 import re
 from pathlib import Path
@@ -8,11 +8,11 @@ from rocmon.errors import ConfigError
 
 _HEAD_BYTES = 1 << 16
 # For each kind, its usual endings, and what shows a file with another ending to be of that kind.
-_KINDS = {"HTML": ({".html", ".htm"}, rb"\A<!DOCTYPE html>"), "TOML": ({".toml"}, rb"(?m)\A[^\0]*^\[monitors")}
+_KINDS = {"HTML": ({".html", ".htm"}, rb"(?i)\A<!doctype html"), "TOML": ({".toml"}, rb"(?m)\A[^\0]*^\[monitors")}
 
 
 def write_output(path: Path, text: str, kind: Literal["HTML", "TOML"]) -> None:
-    """It goes by the file that is there, since a source may be behind a variable that this command is not given."""
+    """Refuses to replace a file of another kind. The configuration could not tell: a variable may name a source."""
     endings, pattern = _KINDS[kind]
     try:
         if path.is_file() and path.resolve().suffix.lower() not in endings:

@@ -1,7 +1,7 @@
 """The data warnings: what a person should know about the rows before trusting their numbers."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rocmon.config import Settings
 from rocmon.config.thresholds import DEFAULT
@@ -104,6 +104,8 @@ def monitor_warnings(
 ) -> Iterator[DataWarning]:
     given = next((step.value for steps in settings.threshold.values() for step in steps), None)
     for facts in models:
+        # Held days from before decisions were logged have no matrix, and a threshold would not give them one.
+        facts = replace(facts, has_matrix=True) if settings.prediction else facts
         yield from model_warnings(facts, examples, given, in_file=False)
     for each in held:
         first, last = date_of(each.first), date_of(each.last)

@@ -100,6 +100,11 @@ def test_value_of_an_unknown_parameter_is_a_secret(tmp_path, monkeypatch, name, 
     assert redact(f"bad value {name}-{SECRET} with sslmode=require") == "bad value *** with sslmode=require"
 
 
+def test_sqlite_file_is_written_as_its_path_whatever_its_parameters(tmp_path):
+    given = f"sqlite:///{tmp_path}/s.db?mode=ro&uri=true"
+    assert source_for_file(given, urls.resolve(given, tmp_path), tmp_path / "rocmon.toml") == "sqlite:///s.db"
+
+
 def test_harmless_parameters_are_written_to_the_file(tmp_path):
     given = "postgresql://me@127.0.0.1/db?connect_timeout=30&keepalives=1&sslmode=require"
     assert source_for_file(given, urls.resolve(given, tmp_path), tmp_path / "rocmon.toml") == given

@@ -27,7 +27,7 @@ def comparison_of(scope: Scope, subjects: Sequence[Subject], metric: str | None)
 
 
 def periods_of(scope: Scope, other: Span) -> tuple[Span, Span]:
-    """The scope's dates and those to set against them. Left open, they meet, by default in the middle."""
+    """The scope's dates and those to set against them. Open ends are filled so that they adjoin, by default midway."""
     own = scope.days
     if other.start >= own.end:
         return own, other

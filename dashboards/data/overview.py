@@ -72,7 +72,7 @@ def summaries(snapshot: Snapshot, grain: str | None) -> list[ModelSummary]:
     healths, alerts = defaultdict(list), defaultdict(list)
     for health in HealthStore(snapshot.connection).all():
         healths[health.monitor, health.model].append(health)
-    for alert in reversed(AlertStore(snapshot.connection).all()):
+    for alert in reversed(AlertStore(snapshot.connection).by_beginning()):
         if alert.state != "withdrawn":
             alerts[alert.monitor, alert.model].append(alert)
     found = [

@@ -86,10 +86,10 @@ def curve_of(label: str, sample: Sample) -> Curve | None:
         return None
     sweep = sample.sweep
     points = np.column_stack([sweep.cutoffs, sweep.matrix.fp, sweep.matrix.tp])
-    return Curve.of(label, points[along(sample)][::-1], sample.numbers)
+    return Curve.of(label, points[curve_places(sample)][::-1], sample.numbers)
 
 
-def along(sample: Sample) -> Ints:
+def curve_places(sample: Sample) -> Ints:
     """The places of enough of a sample's cut-offs to draw any curve through them."""
     matrix = sample.sweep.matrix
     length = -np.nan_to_num(ratio(matrix.tp, matrix.tp[0])) - np.nan_to_num(ratio(matrix.fp, matrix.fp[0]))

@@ -87,7 +87,7 @@ class Scope:
     @cached_property
     def alerts(self) -> list[Alert]:
         """Newest first."""
-        found = reversed(self.store.alerts.all(model=self.key.model))
+        found = reversed(self.store.alerts.by_beginning(model=self.key.model))
         return [alert for alert in found if alert.state != "withdrawn" and alert.series == self.key]
 
     @cached_property

@@ -15,7 +15,7 @@ from rocmon.keys import SeriesKey
 from rocmon.metrics.sample import Sample
 from rocmon.parallel import T
 from rocmon.store.tables.models import ModelStore
-from rocmon.store.tables.monitors import MonitorState, StateStore
+from rocmon.store.tables.monitors import MonitorState, MonitorStates
 from rocmon.store.tables.windows import PublishedWindows
 from rocmon.windows import Grain
 
@@ -45,7 +45,7 @@ class Snapshot:
 
     @cached_property
     def monitors(self) -> dict[str, MonitorState]:
-        return StateStore(self.connection).all()
+        return MonitorStates(self.connection).all()
 
     @cached_property
     def models(self) -> list[SeriesKey]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rocmon.dashboards import words
-from rocmon.dashboards.data.roc import Curve, Distribution, Reliability, along
+from rocmon.dashboards.data.roc import Curve, Distribution, Reliability, curve_places
 from rocmon.dashboards.data.trends import Point
 from rocmon.dashboards.figures import style
 from rocmon.dashboards.figures.style import BLUE, GREY, INK, MUTED, VERMILION, Figure, Part
@@ -45,7 +45,7 @@ def curve_traces(curve: Curve, colour: str, dash: str, symbol: str) -> Iterator[
 
 
 def precision_recall_figure(sample: Sample) -> Figure:
-    sweep, places, numbers = sample.sweep, along(sample), sample.numbers
+    sweep, places, numbers = sample.sweep, curve_places(sample), sample.numbers
     tip = "Threshold %{customdata:.4~g}<br>Sensitivity %{x:.1%}<br>PPV %{y:.1%}<extra></extra>"
     x, y = sweep.rate("sensitivity")[places], sweep.rate("ppv")[places]
     traces = [

@@ -17,7 +17,7 @@ from rocmon.windows import Moment
 
 
 def layout(view: View) -> Content:
-    alerts = AlertStore(view.snapshot.connection).all()[::-1]
+    alerts = AlertStore(view.snapshot.connection).by_beginning()[::-1]
     columns = alert_columns(view, Outbox(view.snapshot.connection).all())
     firing, past = ([alert for alert in alerts if (alert.state == "firing") == now] for now in (True, False))
     search = widgets.search(view, "Model, metric or rule", "firing", "past")

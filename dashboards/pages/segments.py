@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from rocmon.dashboards import words
 from rocmon.dashboards.data.samples import sample_of_days
-from rocmon.dashboards.data.segments import MOST_GROUPS, MOST_WINDOWS, Contrast, contrasts, groups_of, heat_of
+from rocmon.dashboards.data.segments import MOST_GROUPS, MOST_WINDOWS, contrasts, groups_of, heat_of
 from rocmon.dashboards.figures.segments import forest_figure, heat_figure
 from rocmon.dashboards.ui import widgets
 from rocmon.dashboards.ui.controls import about_a_model, chosen_metric, metric_select
 from rocmon.dashboards.ui.specs import Chart, Content, Option, Select, Spec
 from rocmon.dashboards.ui.tables import Cell, Column, Table
 from rocmon.dashboards.view import NothingToShowError, View
-from rocmon.metrics.catalog import METRICS, WATCHABLE
+from rocmon.metrics.catalog import METRICS, WATCHABLE, interval_columns
+from rocmon.metrics.numbers import Numbers
 from rocmon.metrics.sample import Sample
 
 Group = tuple[str | None, Sample]
@@ -54,7 +54,8 @@ def layout(view: View) -> Content:
 
 def forest_card(segment: str, metric: str, whole: Sample, groups: Mapping[str, Sample], choices: Spec = None) -> Spec:
     title, overall, mark = METRICS[metric].title, whole.numbers[metric], "≈ " * whole.is_approximate(metric)
-    largest = _contrasts(metric, dict(islice(groups.items(), MOST_GROUPS)), overall)
+    names = list(groups)[:MOST_GROUPS]
+    largest = dict(zip(names, contrasts(metric, [groups[name].numbers for name in names], overall), strict=True))
     cut = f" These are the {MOST_GROUPS} largest groups." * (len(groups) > MOST_GROUPS)
     return widgets.card(
         f"{title} by {segment}",
@@ -65,12 +66,15 @@ def forest_card(segment: str, metric: str, whole: Sample, groups: Mapping[str, S
     )
 
 
-def _contrasts(metric: str, groups: Mapping[str, Sample], whole: float | None) -> dict[str, Contrast]:
-    return dict(zip(groups, contrasts(metric, [each.numbers for each in groups.values()], whole), strict=True))
-
-
 def groups_table(view: View, segment: str, chosen: str, whole: Sample, groups: Mapping[str, Sample]) -> Table[Group]:
-    calls = _contrasts(chosen, groups, whole.numbers[chosen])
+    rows: list[Group] = [(None, whole), *groups.items()]
+    found = contrasts(chosen, [sample.numbers for _, sample in rows], whole.numbers[chosen])
+    calls = {value: each for (value, _), each in zip(rows, found, strict=True)}
+
+    def numbers(group: Group) -> Numbers:
+        """With the chosen metric's interval, even if it stores none."""
+        interval = calls[group[0]].interval or (None, None, None)
+        return Numbers({**group[1].numbers.values, **dict(zip(interval_columns(chosen), interval, strict=True))})
 
     def name(group: Group) -> Cell:
         href = view.link("trends", segment=group[0] and segment, value=group[0], metric=chosen)
@@ -84,7 +88,7 @@ def groups_table(view: View, segment: str, chosen: str, whole: Sample, groups: M
         return Cell(text, tone={"Lower": "badge bad", "Higher": "badge good"}.get(text, "faint"))
 
     def cell(metric: str, group: Group) -> Cell:
-        found = widgets.metric_cell(view.scope, metric, group[1].numbers, approximate=group[1].is_approximate(metric))
+        found = widgets.metric_cell(view.scope, metric, numbers(group), approximate=group[1].is_approximate(metric))
         is_few = metric in WATCHABLE and contrasts(metric, [group[1].numbers], 0)[0].few
         return replace(found, tone="faint") if is_few else found
 
@@ -97,5 +101,5 @@ def groups_table(view: View, segment: str, chosen: str, whole: Sample, groups: M
     ]
     for metric in dict.fromkeys((*words.HEADLINES, chosen, "prevalence")):
         if metric in view.scope.metrics:
-            columns += widgets.metric_columns(metric, lambda group: group[1].numbers, partial(cell, metric))
-    return Table("groups", "Groups", columns, [(None, whole), *groups.items()])
+            columns += widgets.metric_columns(metric, numbers, partial(cell, metric), metric == chosen)
+    return Table("groups", "Groups", columns, rows)

@@ -127,7 +127,9 @@ def _alerts(view: View) -> Spec:
     scope = view.scope
     period = scope.calendar.period(scope.days)
     found = [
-        alert for alert in scope.store.alerts.all() if alert.model in (None, scope.key.model) and alert.touches(period)
+        alert
+        for alert in scope.store.alerts.by_beginning()
+        if alert.model in (None, scope.key.model) and alert.touches(period)
     ]
     columns = [column for column in alert_columns(view, ()) if column.name != "delivery"]
     table = Table("alerts", "Alerts", columns, found, "There was no alert on these dates.")

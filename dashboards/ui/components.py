@@ -16,7 +16,7 @@ from rocmon.dashboards.ui.tables import Table
 from rocmon.dashboards.view import Address
 
 
-class Own(Component):
+class CustomComponent(Component):
     _namespace = "rocmon"
     _children_props: list[str] = []  # noqa: RUF012
     _base_nodes = ["children"]  # noqa: RUF012
@@ -41,17 +41,19 @@ def _component(spec: Spec, address: Address) -> Component | str | None:
             return element
         case specs.Chart(name, description, figure):
             height = figure["layout"]["height"]
-            return Own(
+            return CustomComponent(
                 "Chart", id=f"chart-{name}", label=description, figure=as_json(figure), height=height, onDark=ON_DARK
             )
         case Table():
-            return Own("Table", id=f"table-{spec.name}", content=as_json(spec.page(address)))
+            return CustomComponent("Table", id=f"table-{spec.name}", content=as_json(spec.page(address)))
         case specs.Tiles(name, cells):
-            return Own("Tiles", id=f"tiles-{name}", tiles=as_json(list(cells.items())))
+            return CustomComponent("Tiles", id=f"tiles-{name}", tiles=as_json(list(cells.items())))
         case specs.Select(label, options):
-            return Own("Select", label=label, options=as_json(options))
+            return CustomComponent("Select", label=label, options=as_json(options))
         case specs.Slider(label, name, stops, place):
-            return Own("Slider", id=f"slider-{name}", label=label, name=name, stops=as_json(stops), place=place)
+            return CustomComponent(
+                "Slider", id=f"slider-{name}", label=label, name=name, stops=as_json(stops), place=place
+            )
         case specs.Field() | specs.Snippet():
-            return Own(type(spec).__name__, **vars(spec))
+            return CustomComponent(type(spec).__name__, **vars(spec))
     return spec

@@ -9,7 +9,7 @@ from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.ui.specs import Block, Field, Spec, block
 from rocmon.dashboards.ui.tables import Cell, Column, Row, Spark, Table
 from rocmon.dashboards.view import Address, NothingToShowError
-from rocmon.metrics.catalog import METRICS, REJECTIONS
+from rocmon.metrics.catalog import METRICS, REJECTIONS, interval_columns
 from rocmon.metrics.numbers import Numbers
 from rocmon.store.tables.windows import StoredWindow
 
@@ -112,7 +112,7 @@ def spark(windows: Sequence[StoredWindow], metric: str, baseline: float | None, 
 
 
 def metric_columns(
-    metric: str, numbers: Callable[[Row], Numbers], cell: Callable[[Row], Cell] | None
+    metric: str, numbers: Callable[[Row], Numbers], cell: Callable[[Row], Cell] | None, interval: bool = False
 ) -> list[Column[Row]]:
     """A metric's column, and for the download its interval's. Without `cell` it is only in the download."""
 
@@ -120,7 +120,7 @@ def metric_columns(
         heading = METRICS[metric].title if cell and name == metric else None
         return Column(name, heading, lambda row: numbers(row).values.get(name), cell, True, words.explanation(metric))
 
-    return list(map(column, METRICS[metric].columns))
+    return list(map(column, interval_columns(metric) if interval else METRICS[metric].columns))
 
 
 def row_counts(numbers: Numbers) -> Spec:

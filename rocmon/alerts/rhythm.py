@@ -83,10 +83,10 @@ def expect_labels(activity: Activity, before: Feed, last_pass: Moment, wait: int
 
 
 def guess_labels(activity: Activity) -> Feed:
-    """What to go by at first sight, if nobody has said how long labels take. Those that lag may come monthly."""
+    """A first guess at how long labels take, without `label_delay`. If recent days have none, they may be monthly."""
     return Feed(waits=[] if activity.labels[activity.start >= activity.start[-1] - _WEEKEND].any() else [_MONTH])
 
 
 def usual_pause(pauses: Sequence[int]) -> int:
-    """The longest pause that is no exception: one outage must not teach patience with the next."""
+    """The longest usual pause. Of three or more, the very longest may be an outage, and is left out."""
     return sorted(pauses)[-2] if len(pauses) > 2 else max(pauses, default=0)

@@ -80,7 +80,7 @@ def alerts(
     with closing(Store.of(loaded)) as store, store.snapshot() as connection:
         check_names(connection, Selection(monitor if model else None, model))
         wanted = {name: value for name, value in (("model", model), ("state", "firing" * firing)) if value}
-        rows = [alert for alert in AlertStore(connection).all(**wanted) if alert.monitor in names]
+        rows = [alert for alert in AlertStore(connection).by_beginning(**wanted) if alert.monitor in names]
         summaries = [MonitorSummary.of(connection, name, loaded.monitors[name]) for name in names]
     if form != "table":
         values = ({name: getattr(alert, name) for name in _COLUMNS} for alert in rows)

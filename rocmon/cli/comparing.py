@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, days
+from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, days, store_snapshot
 from rocmon.errors import ConfigError, did_you_mean, listing
 from rocmon.outputs import write_output
 
@@ -43,15 +42,13 @@ def compare(
     from rocmon.cli.side_by_side import print_comparison
     from rocmon.comparison import compare as comparing
     from rocmon.comparison.sides import Subject, find_models
-    from rocmon.config import load_config
-    from rocmon.store import Store
 
     periods = [days(first, last)]
     if against_from and against_to and against_from > against_to:
         raise ConfigError("--against-from is after --against-to. Swap them.")
     if against_from or against_to:
         periods.append(days(against_from, against_to))
-    with closing(Store.of(load_config(config, sources=False))) as store, store.snapshot() as connection:
+    with store_snapshot(config) as (_, connection):
         found = find_models(connection, models or (), monitor)
         if len(periods) == 2 and len(found) != 1:
             raise ConfigError("Two periods are compared for one model. Name it with one --model.")

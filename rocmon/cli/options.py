@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,6 +11,9 @@ import typer
 from rocmon.errors import ConfigError
 
 if TYPE_CHECKING:
+    import sqlalchemy as sa
+
+    from rocmon.config import Config
     from rocmon.windows import Span
 
 DEFAULT_CONFIG = Path("rocmon.toml")
@@ -25,6 +30,17 @@ Last = Annotated[
 ]
 Format = Annotated[Literal["table", "csv", "json"], typer.Option("--format", help="How to print.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+@contextmanager
+def store_snapshot(config: Path) -> Iterator[tuple["Config", "sa.Connection"]]:
+    """For the commands that only read the store, and so need none of the sources' secrets."""
+    from rocmon.config import load_config
+    from rocmon.store import Store
+
+    loaded = load_config(config, sources=False)
+    with closing(Store.of(loaded)) as store, store.snapshot() as connection:
+        yield loaded, connection
 
 
 def days(first: datetime | None, last: datetime | None) -> "Span":

@@ -1,12 +1,11 @@
 """The report for a review."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, days
+from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, days, store_snapshot
 from rocmon.errors import ConfigError, listing
 from rocmon.outputs import write_output
 
@@ -28,15 +27,13 @@ def report(
 ) -> None:
     """Write one model's performance over some dates as one HTML file, for a review."""
     from rocmon.comparison.sides import find_models
-    from rocmon.config import load_config
     from rocmon.dashboards.data.snapshot import Snapshot
     from rocmon.dashboards.reports.report import report_document
     from rocmon.dashboards.view import View
-    from rocmon.store import Store
     from rocmon.windows import current_moment, date_of
 
     span = days(first, last)
-    with closing(Store.of(load_config(config, sources=False))) as store, store.snapshot() as connection:
+    with store_snapshot(config) as (_, connection):
         found = find_models(connection, [model] if model else (), monitor)
         if len(found) != 1:
             has = listing(sorted({key.model for key in found})) or "none"

@@ -1,12 +1,21 @@
 """Printing stored metrics."""
 
-from contextlib import closing
 from datetime import UTC
 from typing import Annotated, Any
 
 import typer
 
-from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Format, Last, OneModel, OneMonitor, days
+from rocmon.cli.options import (
+    DEFAULT_CONFIG,
+    ConfigPath,
+    First,
+    Format,
+    Last,
+    OneModel,
+    OneMonitor,
+    days,
+    store_snapshot,
+)
 
 _KEYS = ("monitor", "model", "segment_value", "grain")
 _FIGURES = ("n", "n_labelled", "sensitivity", "specificity", "ppv", "auc")
@@ -24,14 +33,11 @@ def show(
 ) -> None:
     """Print stored metrics. The table has the main columns; CSV and JSON have all."""
     from rocmon.cli.terminal import print_rows, print_table
-    from rocmon.config import load_config
-    from rocmon.store import Store
     from rocmon.store.monitor_store import select_metrics
     from rocmon.store.tables.windows import Selection
     from rocmon.windows import datetime_of, iso
 
-    loaded = load_config(config, sources=False)
-    with closing(Store.of(loaded)) as store, store.snapshot() as connection:
+    with store_snapshot(config) as (loaded, connection):
         result = select_metrics(connection, Selection(monitor, model, grain, days(first, last), segment))
         names = list(result.keys())
         if form != "table":

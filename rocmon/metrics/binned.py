@@ -8,7 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from rocmon.arrays import Floats, Ints, Mask, run_edges
+from rocmon.arrays import Floats, Ints, Mask, run_edges, running_rows
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
 from rocmon.metrics.inputs import Confusion
 from rocmon.metrics.tally import CLASSES, Tally
@@ -52,9 +52,9 @@ class Binned:
         cells = cells * size + tally.spread(np.arange(size))
         rows = np.zeros((CLASSES, 2, bins, size))
         for place in np.flatnonzero(tally.totals.any(axis=1)):
-            counts = np.bincount(cells, tally.counts[place], bins * size).reshape(bins, size)
+            counts = np.asarray(np.bincount(cells, tally.counts[place], bins * size), np.float64).reshape(bins, size)
             unflagged = tally.totals[place] - np.nan_to_num(tally.flagged[place])
-            np.clip(counts.cumsum(axis=0) - unflagged, 0, counts, out=rows[place, _FLAGGED])
+            np.clip(running_rows(counts) - unflagged, 0, counts, out=rows[place, _FLAGGED])
             np.subtract(counts, rows[place, _FLAGGED], out=rows[place, 1 - _FLAGGED])
         return cls(rows, ~np.isnan(tally.flagged[POSITIVE]))
 

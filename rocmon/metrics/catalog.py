@@ -45,7 +45,7 @@ class Metric:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return (self.name, f"{self.name}_low", f"{self.name}_high") if self.has_interval else (self.name,)
+        return interval_columns(self.name) if self.has_interval else (self.name,)
 
     def value(self, basis: Confusion | MetricInputs) -> Floats:
         result = self.formula(basis)
@@ -68,7 +68,7 @@ class Metric:
 
     @property
     def is_watchable(self) -> bool:
-        """Whether alerts can watch it, and groups be called by it. That takes a range and a sampling error."""
+        """Whether alerts can watch it, and groups be compared by it. That takes a range and a sampling error."""
         has_error = self.has_interval or self.needs == "matrix"
         return self.better == "higher" and has_error and bool(np.isfinite(self.extremes).all())
 
@@ -83,6 +83,10 @@ class Metric:
 
 
 METRICS: dict[str, Metric] = {}
+
+
+def interval_columns(name: str) -> tuple[str, str, str]:
+    return name, f"{name}_low", f"{name}_high"
 
 
 def _metric(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocmon.arrays import Floats, Ints, ratio, run_edges, run_sums
+from rocmon.arrays import Floats, Ints, ratio, run_edges, run_sums, running_rows
 from rocmon.labels import UNLABELLED
 from rocmon.metrics.binned import Binned
 from rocmon.metrics.catalog import CELLS, METRICS
@@ -167,14 +167,14 @@ class _Areas:
 
     @classmethod
     def of(cls, negatives: Floats, positives: Floats) -> "_Areas":
-        beats, pairs = negatives.cumsum(axis=0) - negatives / 2, negatives.sum(axis=0) * positives.sum(axis=0)
+        beats, pairs = running_rows(negatives) - negatives / 2, negatives.sum(axis=0) * positives.sum(axis=0)
         return cls(negatives, positives, beats, pairs, ratio(np.einsum("bw,bw->w", positives, beats), pairs))
 
     @property
     def effects(self) -> Floats:
         """For each bin, the slope of the AUC as its negatives turn positive."""
         negatives, positives = self.negatives.sum(axis=0), self.positives.sum(axis=0)
-        gained = self.beats + self.positives.cumsum(axis=0) - self.positives / 2
+        gained = self.beats + running_rows(self.positives) - self.positives / 2
         return np.asarray((gained - (positives + self.auc * (negatives - positives))) * ratio(1.0, self.pairs))
 
 

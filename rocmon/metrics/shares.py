@@ -1,4 +1,4 @@
-"""Any metric of the matrix as a share of some number of trials, which is how alerts and calls by group judge it."""
+"""Any metric of the matrix as a share of some number of trials, which is how alerts and the Segments page judge it."""
 
 from dataclasses import replace
 
@@ -19,12 +19,8 @@ def trials_of(metric: Metric, matrix: Confusion, usual: Confusion | None = None)
     """
     if isinstance(rate := metric.formula(matrix), Rate):
         return rate.trials
-    positives, negatives, usual = matrix.tp + matrix.fn, matrix.fp + matrix.tn, usual or matrix
-    # One more row in each cell keeps a matrix without errors from seeming certain.
-    tp = positives * (usual.tp + 1) / (usual.tp + usual.fn + 2)
-    fp = negatives * (usual.fp + 1) / (usual.fp + usual.tn + 2)
-    expected = Confusion(tp=tp, fp=fp, fn=positives - tp, tn=negatives - fp)
-    share, variance = metric.to_share(metric.value(expected)), np.zeros(tp.shape)
+    expected = _smoothed(matrix, usual or matrix)
+    share, variance = metric.to_share(metric.value(expected)), np.zeros(matrix.tp.shape)
     for cell in CELLS:
         rows = getattr(expected, cell)
         moved = metric.to_share(metric.value(replace(expected, **{cell: rows * (1 + _NUDGE)})))
@@ -33,7 +29,16 @@ def trials_of(metric: Metric, matrix: Confusion, usual: Confusion | None = None)
 
 
 def matrix_interval(metric: Metric, matrix: Confusion) -> Interval:
-    """Wilson's interval on those trials, for a metric that stores none."""
+    """For a metric that stores none: Wilson's interval on those trials, around the smoothed matrix's value."""
     value, trials = metric.value(matrix), trials_of(metric, matrix)
-    found = wilson(metric.to_share(value) * trials, trials)
-    return Interval(value, metric.from_share(found.low), metric.from_share(found.high))
+    found = wilson(metric.to_share(metric.value(_smoothed(matrix, matrix))) * trials, trials)
+    low, high = metric.from_share(found.low), metric.from_share(found.high)
+    return Interval(value, np.minimum(low, value), np.maximum(high, value))
+
+
+def _smoothed(sizes: Confusion, rates: Confusion) -> Confusion:
+    """One matrix's class sizes at another's error rates. One more row in each cell keeps those off 0 and 1."""
+    positives, negatives = sizes.tp + sizes.fn, sizes.fp + sizes.tn
+    tp = positives * (rates.tp + 1) / (rates.tp + rates.fn + 2)
+    fp = negatives * (rates.fp + 1) / (rates.fp + rates.tn + 2)
+    return Confusion(tp=tp, fp=fp, fn=positives - tp, tn=negatives - fp)

@@ -1,4 +1,4 @@
-"""Handing one message to Apprise, which takes long to import and is free with what it logs."""
+"""Handing one message to Apprise, which takes long to import and may log secrets."""
 
 import logging
 import re
@@ -13,8 +13,8 @@ from rocmon.notify.channels import Channel
 if TYPE_CHECKING:
     from apprise import Apprise
 
-_TALKERS = ("apprise", *(f"urllib3.{name}" for name in ("connection", "connectionpool", "poolmanager", "util.retry")))
-_overheard: ContextVar[list[str] | None] = ContextVar("overheard", default=None)
+_LOGGERS = ("apprise", *(f"urllib3.{name}" for name in ("connection", "connectionpool", "poolmanager", "util.retry")))
+_captured: ContextVar[list[str] | None] = ContextVar("captured", default=None)
 
 
 class DeliveryError(RocmonError):
@@ -23,7 +23,7 @@ class DeliveryError(RocmonError):
 
 def send(channel: Channel, title: str, body: str, *, incident: str, is_firing: bool) -> None:
     """Messages about one thing share an `incident`, which ends with the first that is not `is_firing`."""
-    with _overhearing() as logged:
+    with _capturing_logs() as logged:
         apprise = _open(channel, incident)
         # Declared as text, it is escaped for channels that read HTML or Markdown.
         if not apprise.notify(body, title, "failure" if is_firing else "success", body_format="text"):
@@ -59,19 +59,19 @@ def _reason(logged: str) -> str:
 
 
 @contextmanager
-def _overhearing() -> Iterator[list[str]]:
+def _capturing_logs() -> Iterator[list[str]]:
     """Collect what the libraries log on this thread, and keep it from every handler."""
-    for name in _TALKERS:
+    for name in _LOGGERS:
         logging.getLogger(name).addFilter(_is_not_ours)
     logged: list[str] = []
-    token = _overheard.set(logged)
+    token = _captured.set(logged)
     try:
         yield logged
     finally:
-        _overheard.reset(token)
+        _captured.reset(token)
 
 
 def _is_not_ours(record: logging.LogRecord) -> bool:
-    if (logged := _overheard.get()) is not None and record.levelno >= logging.WARNING:
+    if (logged := _captured.get()) is not None and record.levelno >= logging.WARNING:
         logged.append(record.getMessage())
     return logged is None

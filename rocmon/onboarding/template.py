@@ -44,17 +44,16 @@ def source_for_file(given: str, resolved: str, config: Path) -> str:
         within = Path(path).resolve().is_relative_to(folder := config.resolve().parent)
         return Path(os.path.relpath(Path(path).resolve(), folder) if within else Path(path).resolve()).as_posix()
 
+    if "${" not in given:
+        if not is_url(resolved):
+            return relative(resolved)
+        if (url := make_url(resolved)).drivername in {"sqlite", "duckdb"}:
+            return url.set(database=relative(url.database or "")).render_as_string()
     if is_url(resolved) and secret_parameters(given):
         return "${ROCMON_SOURCE}"
     if "${" in given:
         return without_password(given, f"${{{PASSWORD_VARIABLE}}}")
-    if not is_url(resolved):
-        return relative(resolved)
-    url = make_url(resolved)
-    if url.drivername in {"sqlite", "duckdb"}:
-        return url.set(database=relative(url.database or "")).render_as_string()
-    text = make_url(given).render_as_string()
-    return text.replace(":***@", f":${{{PASSWORD_VARIABLE}}}@", 1)
+    return make_url(given).render_as_string().replace(":***@", f":${{{PASSWORD_VARIABLE}}}@", 1)
 
 
 def render(name: str, keys: Mapping[str, Any], suggested: Mapping[str, Any]) -> str:

@@ -17,7 +17,7 @@ from rocmon.pipeline.alerts.step import alert_on_failure, alert_on_results
 from rocmon.pipeline.estimate.step import estimate
 from rocmon.pipeline.progress import Progress, StoppedError
 from rocmon.pipeline.publish.step import publish
-from rocmon.pipeline.reconcile.step import Sync
+from rocmon.pipeline.reconcile.step import Reconciler
 from rocmon.pipeline.staleness import mark_outdated
 from rocmon.quality import DataWarning, monitor_warnings
 from rocmon.store import MonitorStore, Store
@@ -73,7 +73,7 @@ def run_pass(
                 return ended("busy")
             own = MonitorStore(connection, name)
             own.state.ensure()
-            Sync(monitor, own, moment, progress, trusted).run()
+            Reconciler(monitor, own, moment, progress, trusted).run()
             mark_outdated(own, monitor, moment)
             publish(own, monitor, moment, progress)
             estimate(own, monitor, moment, progress)

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from rocmon.arrays import Ints, batches_of, factorize_names, runs_by_name, stable_order
+from rocmon.arrays import Ints, Mask, batches_of, factorize_names, runs_by_name, stable_order
 from rocmon.config import Monitor, Settings
 from rocmon.metrics.catalog import METRIC_COLUMNS
 from rocmon.parallel import batched, batched_by
@@ -23,21 +23,18 @@ from rocmon.windows import NO_TIME, Calendar, Grain, Moment, Span, joined
 EDITED = "configuration changed"
 RECOMPUTED = "recomputed"
 
-# Work is weighed in distinct scores.
-WEIGHT_OF_A_BASE_WINDOW = 40
-_LOT_WEIGHT = 20_000_000
+_LOT_SCORES = 20_000_000
 _LOT_BASE_WINDOWS = 20_000
 
 
 def mark_outdated(store: MonitorStore, monitor: Monitor, now: Moment) -> None:
     """Mark all that was made with other settings, or that time has changed since the last pass."""
     state, policy = store.state.get(), WindowPolicy(monitor, now)
-    alerting = monitor.alerts.model_dump_json(exclude={"notify"})
     depends_on: dict[Stage, object] = {
         "publish": (monitor.publish_fingerprint, METRIC_COLUMNS),
         "estimate": (monitor.alert_grain, monitor.alerts.baseline),
         "watch": (monitor.alert_grain, monitor.alerts.no_data_after, monitor.alerts.enabled),
-        "judge": alerting,
+        "judge": monitor.alerts.model_dump_json(exclude={"notify"}),
     }
     fingerprints = {stage: hashlib.sha256(repr(parts).encode()).hexdigest()[:16] for stage, parts in depends_on.items()}
     last = state.published_at or now
@@ -47,20 +44,21 @@ def mark_outdated(store: MonitorStore, monitor: Monitor, now: Moment) -> None:
             if fingerprint != state.fingerprints.get(stage) or (stage == "publish" and now < last):
                 models = {*store.models.probabilities(), *store.base_windows.models()}
                 store.stale.mark(stage, (Stale(model, reason=EDITED if is_edited else None) for model in models))
-        store.stale.mark("publish", store.windows.overtaken(now, policy.label_wait))
+        store.stale.mark("publish", store.windows.with_outdated_status(now, policy.label_wait))
         if policy.assumes_negative and now > last:
             calendar, wait = monitor.calendar, policy.label_wait
             base = store.base_windows.as_read([Span(calendar.day_at(last - wait) - 1, calendar.day_at(now - wait) + 1)])
             base = base[policy.are_mature(ends := base.ends(calendar)) & ~replace(policy, now=last).are_mature(ends)]
             store.stale.mark_days(base.model, base.day)
-        store.state.update(settings=monitor.as_json(), fingerprints=fingerprints, published_at=now)
+        if fingerprints != state.fingerprints:
+            store.state.update(fingerprints=fingerprints)
 
 
 def lots(store: MonitorStore, models: Iterable[str]) -> Iterator[dict[str, ModelSize]]:
     """Models in lots for one transaction each. A model that has no tallies left is of size 0."""
 
     def share(item: tuple[str, ModelSize]) -> float:
-        return max(item[1].entries / _LOT_WEIGHT, item[1].base_windows / _LOT_BASE_WINDOWS)
+        return max(item[1].entries / _LOT_SCORES, item[1].base_windows / _LOT_BASE_WINDOWS)
 
     for some in batched(models, MOST_IN_LIST):
         sizes = dict.fromkeys(some, ModelSize(0, 0, False)) | store.base_windows.sizes(some)
@@ -97,10 +95,13 @@ class StaleWindows:
         )
         return cls(found, windows[windows.ends.argsort(kind="stable")], base)
 
-    def jobs(self, weights: Ints, limit: int) -> Iterator[tuple[WindowRuns, BaseWindows]]:
-        """The windows in batches, each with just its own base windows. `weights` has one for each base window."""
-        for rows in batches_of(self.windows.sums(weights), limit):
-            yield self.windows[rows].with_own(self.base)
+    def jobs(
+        self, weights: Ints, limit: int, only: Mask | bool = True
+    ) -> Iterator[tuple[Ints, WindowRuns, BaseWindows]]:
+        """Batches of the windows, with their places and just their own base windows. `weights` are by base window."""
+        places = np.flatnonzero(np.broadcast_to(only, len(self.windows)))
+        for some in batches_of(self.windows.sums(weights)[places], limit):
+            yield places[some], *self.windows[places[some]].compacted(self.base)
 
 
 def _widened(days: Span, grain: Grain, calendar: Calendar) -> Span:

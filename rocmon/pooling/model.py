@@ -87,7 +87,7 @@ class ModelTallies:
     def pooled(self, base: BaseWindows, periods: Sequence[Period], key: SeriesKey, approximate: bool) -> Pooled:
         """Each period's share of some base windows. Periods are in order and do not overlap."""
         starts, ends = np.array([(each.start, each.end) for each in periods], np.int64).reshape(-1, 2).T
-        runs, base = Runs(base.start.searchsorted(starts), base.start.searchsorted(ends)).with_own(base)
+        runs, base = Runs(base.start.searchsorted(starts), base.start.searchsorted(ends)).compacted(base)
         stored = self._fetch(base, key.segment, runs, approximate)
         found = stored.by_base_window().only(key.value).added(runs.firsts, runs.ends)
         return Pooled(found.groups, self._inputs(found.tally, ends[found.groups]), bool(stored.sketches))

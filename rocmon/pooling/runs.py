@@ -1,11 +1,24 @@
 """Windows of any grain, as runs of consecutive base windows."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from rocmon.arrays import Array, Columns, Floats, Ints, Names, factorize, map_distinct, offsets_of, ranges, run_edges
+from rocmon.arrays import (
+    Array,
+    Columns,
+    Floats,
+    Ints,
+    Mask,
+    Names,
+    factorize,
+    map_distinct,
+    offsets_of,
+    ranges,
+    run_edges,
+)
 from rocmon.store.tables.base_windows import BaseWindows
 from rocmon.store.tables.windows import WindowKey
 from rocmon.windows import HOUR, Calendar, Grain
@@ -28,7 +41,7 @@ class Runs(Columns):
         changes = offsets_of(values[1:] != values[:-1])
         return np.where(changes[self.ends - 1] == changes[self.firsts], values[self.firsts], np.nan)
 
-    def with_own(self, base: BaseWindows) -> tuple[Self, BaseWindows]:
+    def compacted(self, base: BaseWindows) -> tuple[Self, BaseWindows]:
         """The same runs over just the base windows that they have."""
         used = factorize(ranges(self.firsts, self.ends))[0]
         return replace(self, firsts=used.searchsorted(self.firsts), ends=used.searchsorted(self.ends)), base[used]
@@ -44,6 +57,14 @@ class WindowRuns(Runs):
     window_end: Ints
     day: Ints
     """The first."""
+
+    def of_models(self, models: Collection[str]) -> Mask:
+        return np.array([model in models for model in self.model.tolist()], bool)
+
+    def key_columns(self, segment: str) -> dict[str, Array]:
+        """Of the store's tables of windows."""
+        segments = np.array([segment], object).repeat(len(self))
+        return {"model": self.model, "segment": segments, "grain": self.grain, "window_start": self.window_start}
 
     def window_keys(self) -> list[WindowKey]:
         return list(zip(self.model.tolist(), self.grain.tolist(), self.window_start.tolist(), strict=True))

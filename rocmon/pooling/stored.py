@@ -1,11 +1,11 @@
 """The stored tallies of base windows, added up by run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocmon.arrays import Ints, ranges, runs_by_name
+from rocmon.arrays import Ints, Mask, ranges, runs_by_name
 from rocmon.metrics.grouped import GroupedTally
 from rocmon.policy import WindowPolicy
 from rocmon.pooling.runs import Runs, window_runs
@@ -13,7 +13,7 @@ from rocmon.store import MonitorStore
 from rocmon.store.codec import decode
 from rocmon.store.tables.base_windows import BaseWindows
 from rocmon.store.tables.tallies import EncodedTallies
-from rocmon.windows import GRAINS
+from rocmon.windows import GRAINS, Calendar
 
 
 @dataclass(frozen=True)
@@ -37,20 +37,12 @@ class StoredTallies:
         Counts and the confusion matrix then stay exact. The AUC, and sensitivity and specificity at any other
         cut-off, are within 0.001.
         """
-        sketches, is_exact = dict[int, bytes](), np.ones(len(base), bool)
-        members = store.sketches.members(list(runs_by_name(base.model)), segment) if approximate else {}
-        for grain in reversed(GRAINS) if approximate and members else ():
-            assert approximate
-            windows = window_runs(base, policy.settings.calendar, grain)
-            around = approximate.firsts.searchsorted(windows.firsts, "right") - 1
-            is_whole = np.array([members.get(key) for key in windows.window_keys()]) == windows.ends - windows.firsts
-            windows = windows[
-                is_whole & is_exact[windows.firsts] & (around >= 0) & (windows.ends <= approximate.ends[around])
-            ]
-            is_exact[ranges(windows.firsts, windows.ends)] = False
-            for model, own in runs_by_name(windows.model).items():
-                places = dict(zip(windows.window_start[own].tolist(), windows.firsts[own].tolist(), strict=True))
-                sketches |= {places[start]: data for start, data in store.sketches.fetch(model, segment, grain, places)}
+        is_exact = np.ones(len(base), bool)
+        sketches = (
+            dict(_sketches(store, policy.settings.calendar, base, segment, approximate, is_exact))
+            if approximate
+            else {}
+        )
         return cls(policy, base, np.flatnonzero(is_exact), store.tallies.fetch(base[is_exact], segment), sketches)
 
     def by_base_window(self) -> GroupedTally:
@@ -70,3 +62,19 @@ class StoredTallies:
     def added(self, runs: Runs) -> GroupedTally:
         """Grouped by the place of each run."""
         return self.by_base_window().added(runs.firsts, runs.ends)
+
+
+def _sketches(
+    store: MonitorStore, calendar: Calendar, base: BaseWindows, segment: str, runs: Runs, left: Mask
+) -> Iterator[tuple[int, bytes]]:
+    """Those of the largest windows that lie whole within a run. Their base windows are struck from `left`."""
+    members = store.sketches.members(list(runs_by_name(base.model)), segment)
+    for grain in reversed(GRAINS) if members else ():
+        windows = window_runs(base, calendar, grain)
+        around = runs.firsts.searchsorted(windows.firsts, "right") - 1
+        is_whole = np.array([members.get(key) for key in windows.window_keys()]) == windows.ends - windows.firsts
+        windows = windows[is_whole & left[windows.firsts] & (around >= 0) & (windows.ends <= runs.ends[around])]
+        left[ranges(windows.firsts, windows.ends)] = False
+        for model, own in runs_by_name(windows.model).items():
+            places = dict(zip(windows.window_start[own].tolist(), windows.firsts[own].tolist(), strict=True))
+            yield from ((places[start], data) for start, data in store.sketches.fetch(model, segment, grain, places))

@@ -21,7 +21,7 @@ from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.run import run_pass
 from rocmon.schedule import next_pass
 from rocmon.store import Store
-from rocmon.store.tables.monitors import StateStore
+from rocmon.store.tables.monitors import MonitorStates
 from rocmon.store.tables.passes import Pass
 
 _OUTBOX_SECONDS = 15
@@ -98,7 +98,7 @@ class Passes:
             self._log(run)
             self._deliver(name)
             with suppress(StoreError), self._store.connect() as connection:  # The pass has said so already.
-                StateStore(connection, name).update(next_run_at=int(due.timestamp()))
+                MonitorStates(connection, name).update(next_run_at=int(due.timestamp()))
         finally:
             self._stuck_at.pop(name, None)
             self._running[name].release()

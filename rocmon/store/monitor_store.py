@@ -17,7 +17,7 @@ from rocmon.store.tables.curves import CurveStore
 from rocmon.store.tables.estimates import EstimateStore
 from rocmon.store.tables.health import HealthStore
 from rocmon.store.tables.models import ModelStore
-from rocmon.store.tables.monitors import StateStore
+from rocmon.store.tables.monitors import MonitorStates
 from rocmon.store.tables.outbox import Outbox
 from rocmon.store.tables.passes import PassStore
 from rocmon.store.tables.read_settings import ReadSettingsStore
@@ -35,7 +35,7 @@ class MonitorStore:
 
     def __init__(self, connection: sa.Connection, monitor: str) -> None:
         self.connection, self.monitor = connection, monitor
-        self.state = StateStore(connection, monitor)
+        self.state = MonitorStates(connection, monitor)
         self.read_settings = ReadSettingsStore(connection, monitor)
         self.checked_spans = CheckedSpanStore(connection, monitor)
         self.base_windows = BaseWindowStore(connection, monitor)
@@ -82,7 +82,7 @@ class MonitorStore:
 
 def check_names(connection: sa.Connection, selection: Selection) -> None:
     """Refuse a selection that names what the store lacks."""
-    monitors = StateStore(connection).all()
+    monitors = MonitorStates(connection).all()
     known: dict[str, set[str]] = {
         "monitor": set(monitors),
         "model": {key.model for key in ModelStore(connection, selection.monitor).all()},
@@ -102,7 +102,7 @@ def select_metrics(connection: sa.Connection, selection: Selection) -> sa.Cursor
 
 def stamp(connection: sa.Connection) -> str:
     """A short text that changes when there is something new to show."""
-    count, states = sa.func.count, StateStore.table.c
+    count, states = sa.func.count, MonitorStates.table.c
     queries = (
         sa.select(*states["monitor", "edition", "published_at", "next_run_at"]).order_by(states.monitor),
         sa.select(sa.func.max(PassStore.table.c.id)),

@@ -59,3 +59,14 @@ def test_each_window_of_a_segment_value_gets_a_curve_through_its_own_operating_p
         "AND segment_value = 'JFK' ORDER BY window_start"
     )
     assert list(trail["y"]) == [row["sensitivity"] for row in stored]
+
+
+def test_group_is_called_by_the_interval_that_its_row_shows(demo):
+    whole, *groups = table_on(demo, "segments", "groups", model="live", segment="carrier", metric="mcc")
+    told = [row for row in groups if row["against_all"] != "Too few to tell"]
+    calls = [
+        "Lower" if row["mcc_high"] < whole["mcc"] else "Higher" if row["mcc_low"] > whole["mcc"] else "In line"
+        for row in told
+    ]
+    assert [row["against_all"] for row in told] == calls
+    assert len(set(calls)) > 1

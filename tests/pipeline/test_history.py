@@ -232,3 +232,17 @@ def test_wrong_model_column_after_a_purge_of_labels_counts_no_row_twice_and_can_
     assert sum(row["n"] for row in filled.windows()) == 60 * 96
     filled.configure(model="model").run()
     assert numbers(filled) == before
+
+
+def test_model_that_recompute_drops_under_a_new_calendar_leaves_its_numbers_in_revisions(project):
+    project.insert(rows_on("2026-01-01", model="a") + rows_on("2026-01-01", model="b")).configure(model="model").run()
+    project.change("DELETE FROM predictions WHERE model = 'a'")
+    assert project.configure(timezone="Asia/Tokyo", source_timezone="UTC").cli("recompute", "--yes").returncode == 0
+    found = project.query("SELECT reason, n FROM rocmon_revisions WHERE model = 'a' AND grain = 'day'")
+    assert found == [{"reason": "recomputed", "n": 8}]
+
+
+def test_held_day_without_logged_decisions_asks_for_no_threshold(project):
+    project.insert(rows_on("2026-01-01") + rows_on("2026-01-02", decision=1)).run()
+    project.change("DELETE FROM predictions WHERE ts < '2026-01-02'")
+    assert [each.kind for each in project.configure(prediction="decision").run().warnings] == ["held"]

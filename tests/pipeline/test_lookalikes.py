@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from rocmon.errors import SourceError
-from rocmon.pipeline.reconcile.step import Sync
+from rocmon.pipeline.reconcile.step import Reconciler
 from tests.pipeline.test_history import START, fresh_numbers, held_days, numbers, stream
 from tests.support.project import NOW, rows_on
 
@@ -52,7 +52,7 @@ def test_edit_of_the_table_and_its_times_at_once_keeps_the_days_that_it_lacks(fi
 
 def test_new_calendar_keeps_its_days_if_the_pass_fails_and_a_purge_follows(filled, monkeypatch):
     filled.configure(timezone="Europe/Berlin", source_timezone="UTC")
-    expected, read = fresh_numbers(filled), Sync._read
+    expected, read = fresh_numbers(filled), Reconciler._read
 
     def failing(sync, source):
         if sync.monitor.timezone != "UTC":
@@ -60,7 +60,7 @@ def test_new_calendar_keeps_its_days_if_the_pass_fails_and_a_purge_follows(fille
         read(sync, source)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Sync, "_read", failing)
+        patch.setattr(Reconciler, "_read", failing)
         assert "the line broke" in filled.attempt().error
     filled.change(PURGE)
     filled.run()

@@ -2,8 +2,10 @@
 
 import pytest
 
+from rocmon import limits
 from rocmon.pipeline import run
 from tests.support.alerting import alerts, days, falling, morning, watch
+from tests.support.pages import table_on
 from tests.support.project import Project
 
 
@@ -36,3 +38,11 @@ def test_time_alone_republishes_only_the_windows_whose_status_it_changes(project
     assert project.run(morning(10.5)).windows_written == 0
     assert project.run(morning(11)).windows_written == 1
     assert [row["status"] for row in project.windows()] == ["final"] * 9 + ["provisional"]
+
+
+def test_pages_keep_to_the_published_settings_while_an_edit_cannot_be_published(project, monkeypatch):
+    project.insert(days(range(20))).run(morning(20))
+    before = table_on(project.path, "compare", "sides")
+    monkeypatch.setattr(limits, "SCORES_IN_WINDOW", 50)
+    assert "leave that grain out" in project.configure(threshold=0.2).attempt(morning(20)).error
+    assert table_on(project.path, "compare", "sides") == before

@@ -7,7 +7,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from werkzeug.test import Client
 
 import rocmon
-from rocmon.pipeline.reconcile.step import Sync
+from rocmon.pipeline.reconcile.step import Reconciler
 from rocmon.service import scheduler as scheduling
 from rocmon.service.access import Access
 from rocmon.service.web import Web
@@ -71,7 +71,7 @@ def test_scheduler_that_no_longer_wakes_its_jobs_is_noticed(schedule):
 
 def test_pass_that_outlasts_all_its_timeouts_is_noticed(schedule, monkeypatch):
     began, released = threading.Event(), threading.Event()
-    monkeypatch.setattr(Sync, "run", lambda _: (began.set(), released.wait(60)))
+    monkeypatch.setattr(Reconciler, "run", lambda _: (began.set(), released.wait(60)))
     monkeypatch.setattr(scheduling, "_DEAD_AFTER", 10**6)
     _, passes = schedule()
     began.wait()

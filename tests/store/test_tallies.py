@@ -9,7 +9,7 @@ def packs(project):
 
 
 def test_small_windows_share_packs_and_a_large_one_has_its_own(project):
-    large = rows_on(date(3), [(at / 3000, at % 2) for at in range(3000)], model="m5")
+    large = rows_on(date(3), [(at / 5000, at % 2) for at in range(5000)], model="m5")
     project.configure(model="model").insert(
         [row for at in range(20) for row in days(range(20), model=f"m{at}")] + large
     ).run()

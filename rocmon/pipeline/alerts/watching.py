@@ -39,7 +39,7 @@ def refreshed_watches(
         lately = [model for model, watch in current.items() if not watch.predictions.is_overdue(now - _RECENT)]
         current |= {model: replace(current[model], is_live=True) for model in lately}
     # A model that is retired but still serves, as during a rollout, can still do harm.
-    excused = _excused(monitor, current)
+    excused = _may_be_silent(monitor, current)
     return {
         model: replace(watch, has_retired=model in excused and watch.predictions.is_overdue(now))
         for model, watch in sorted(current.items())
@@ -52,7 +52,7 @@ def lineage(monitor: Monitor, watches: Mapping[str, Watch]) -> list[str]:
 
 
 def silences(name: str, monitor: Monitor, watches: Mapping[str, Watch], now: Moment) -> Iterator[Alert]:
-    excused = _excused(monitor, watches)
+    excused = _may_be_silent(monitor, watches)
     for model, watch in watches.items():
         if model in excused or not watch.is_live:
             continue
@@ -63,7 +63,7 @@ def silences(name: str, monitor: Monitor, watches: Mapping[str, Watch], now: Mom
             yield alert(rule="no_labels", began_at=since, message=wording.no_labels(monitor, model, since))
 
 
-def _excused(monitor: Monitor, watches: Mapping[str, Watch]) -> set[str]:
+def _may_be_silent(monitor: Monitor, watches: Mapping[str, Watch]) -> set[str]:
     """The models that may fall silent. After a rollback that includes the newest version."""
     by_last_prediction = sorted(lineage(monitor, watches), key=lambda model: watches[model].newest_start)
     return {*monitor.alerts.retired, *by_last_prediction[:-1]}

@@ -35,8 +35,7 @@ def measure_windows(runs: WindowRuns, segment: str, stored: StoredTallies) -> Me
     windows = runs[pooled.groups]
     inputs = policy.inputs(pooled.tally, windows.model, windows.window_end)
     numbers = measure(inputs)
-    key = {"model": windows.model, "grain": windows.grain, "window_start": windows.window_start}
-    key["segment"] = np.array([segment], object).repeat(len(windows))
+    key = windows.key_columns(segment)
     about = {
         "segment_value": pooled.values,
         "window_end": windows.window_end,

@@ -1,8 +1,10 @@
-"""Replacing the stale windows. All of a model's change in one transaction, so a day is never at odds with its week."""
+"""Replacing the stale windows. A model's are replaced in one transaction, so its days and weeks always agree."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
+from operator import call
 
 from rocmon import limits
 from rocmon.config import Monitor
@@ -12,17 +14,16 @@ from rocmon.parallel import in_parallel
 from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.publish.measuring import measure_windows
 from rocmon.pipeline.publish.revisions import find_revisions
-from rocmon.pipeline.staleness import WEIGHT_OF_A_BASE_WINDOW, StaleWindows, lots
+from rocmon.pipeline.staleness import StaleWindows, lots
 from rocmon.policy import WindowPolicy
-from rocmon.pooling.runs import WindowRuns
 from rocmon.pooling.stored import StoredTallies
 from rocmon.store import MonitorStore
 from rocmon.store.tables.revisions import FORMER
 from rocmon.store.tables.stale import Stale
 from rocmon.windows import Day, Grain, Moment, date_of
 
-# Jobs of this weight stay in the processor's cache.
-_JOB_WEIGHT = 400_000
+# Work is weighed in distinct scores. Jobs of this weight stay in the processor's cache.
+_JOB_WEIGHT, _WEIGHT_OF_A_BASE_WINDOW = 400_000, 40
 
 
 def publish(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progress) -> None:
@@ -41,7 +42,10 @@ def publish(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progre
             store.stale.mark("estimate", chain(*own.values()))
             store.stale.mark("watch", map(Stale, lot))
             store.state.next_edition()
+            store.state.set_published(monitor, now)
         progress.windows_written += written
+    if not marks:
+        store.state.set_published(monitor, now)
 
 
 def _replace_windows(
@@ -63,12 +67,13 @@ def _replace_windows(
         for each in former:
             table.delete_range(each, segments)
 
-    def fetched() -> Iterator[tuple[WindowRuns, str, StoredTallies]]:
-        for windows, base in stale.jobs(stale.base.entries + WEIGHT_OF_A_BASE_WINDOW, _JOB_WEIGHT):
-            yield from ((windows, each, StoredTallies.fetch(store, policy, base, each)) for each in segments)
-
+    jobs = (
+        partial(measure_windows, windows, segment, StoredTallies.fetch(store, policy, base, segment))
+        for _, windows, base in stale.jobs(stale.base.entries + _WEIGHT_OF_A_BASE_WINDOW, _JOB_WEIGHT)
+        for segment in segments
+    )
     written, changed = 0, {*restated, *(model for model, grain, _ in before if grain == judged)}
-    for rows in in_parallel(lambda job: measure_windows(*job), fetched()):
+    for rows in in_parallel(call, jobs):
         store.windows.insert(rows.windows)
         store.curves.insert(rows.curves)
         store.sketches.insert(rows.sketches)

@@ -9,10 +9,10 @@ import orjson
 
 from rocmon.arrays import Array, Ints, Names, factorize_names, run_edges
 from rocmon.metrics.grouped import GroupedTally
-from rocmon.pipeline.read.interpret import Cells
+from rocmon.pipeline.read.interpret import SeenBaseWindows
 
 
-def digests(tallies: Mapping[str, GroupedTally], windows: Cells, models: Names) -> Ints:
+def digests(tallies: Mapping[str, GroupedTally], windows: SeenBaseWindows, models: Names) -> Ints:
     """One for each group. It covers the model and the time too, so no two base windows share one."""
     total = _mixed(_of_names(models[windows.model]) + _mixed(_mixed(_bits(windows.start)) + _bits(windows.first)))
     for segment, grouped in tallies.items():

@@ -26,7 +26,7 @@ class UnsortedTimesError(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Cells(Columns):
+class SeenBaseWindows(Columns):
     """The base windows that a read has met, in that order."""
 
     model: Ints
@@ -71,7 +71,7 @@ class Interpreter:
         self.models = Numbering("model", settings.model, limits.MODELS, "Use the column that names the model.")
         way_out = "Use a column with fewer, or group them in a query."
         self.segments = [Numbering("segments", name, limits.SEGMENT_VALUES, way_out) for name in settings.segments]
-        self.cells = Cells(*np.empty((4, 0), np.int64))
+        self.cells = SeenBaseWindows(*np.empty((4, 0), np.int64))
         self._cell_places: dict[int, int] = {}
         self.undated: Counter[Day] = Counter()
         self.days_met, self.rows_met = NO_TIME, 0
@@ -178,14 +178,14 @@ class Interpreter:
         # Every window starts on a quarter of an hour.
         keys, places = factorize(starts // QUARTER_HOUR * len(self.models.places) + models)
         quarters, own = np.divmod(keys, len(self.models.places))
-        met = Cells(own, np.empty(len(keys), np.int64), quarters * QUARTER_HOUR, np.full(len(keys), _LATEST))
+        met = SeenBaseWindows(own, np.empty(len(keys), np.int64), quarters * QUARTER_HOUR, np.full(len(keys), _LATEST))
         met.day[places] = days
         np.minimum.at(met.first, places, moments)
         known = self._cell_places
         cells = np.array(
             [known.setdefault(key, len(known)) for key in (quarters * limits.MODELS + own).tolist()], np.int32
         )
-        self.cells = Cells.concatenate([self.cells, met[cells >= len(self.cells)]])
+        self.cells = SeenBaseWindows.concatenate([self.cells, met[cells >= len(self.cells)]])
         np.minimum.at(self.cells.first, cells, met.first)
         placed: Array = cells[places]
         return placed

@@ -18,9 +18,9 @@ from rocmon.metrics.thresholds import are_probabilities
 from rocmon.parallel import in_parallel
 from rocmon.pipeline.read.copies import without_copies
 from rocmon.pipeline.read.digests import digests
-from rocmon.pipeline.read.interpret import Cells, Interpreter
+from rocmon.pipeline.read.interpret import Interpreter, SeenBaseWindows
 from rocmon.pipeline.read.plan import ReadRequest, split
-from rocmon.pipeline.read.rows import Pile, Rows
+from rocmon.pipeline.read.rows import RowBuffer, Rows
 from rocmon.quality import Examples
 from rocmon.sources.base import Source
 from rocmon.store.tables.base_windows import ReadWindows
@@ -78,12 +78,12 @@ class Reader:
     def _gather(self, request: ReadRequest) -> Iterator[_Part] | list[ReadRequest]:
         """The rows or, if they are too much for one read, smaller requests to try."""
         interpreter = Interpreter(self._name, self.settings, self.source, request.spans)
-        pile = Pile(lambda: interpreter.cells.day)
+        buffer = RowBuffer(lambda: interpreter.cells.day)
         checked: set[str] = set()
         try:
             for chunk in self.source.read(request.spans, request.expected_rows):
                 for rows in interpreter.rows(chunk):
-                    pile.add(rows)
+                    buffer.add(rows)
                 if interpreter.labels != checked:
                     checked = set(interpreter.labels)
                     self._check_labels(checked)
@@ -91,7 +91,7 @@ class Reader:
             if smaller := split(request, self._days_to_split(request, interpreter, error)):
                 return smaller
             raise
-        return _in_parts(request.spans, pile, interpreter)
+        return _in_parts(request.spans, buffer, interpreter)
 
     def _days_to_split(self, request: ReadRequest, interpreter: Interpreter, error: TooMuchError) -> Span:
         """Where the rows are known to lie, or nothing if fewer days would not help."""
@@ -140,7 +140,7 @@ class Reader:
         by_day = dict(zip(days.tolist(), dated.tolist(), strict=True))
         return SourceBatch(part.spans, found, tallies, by_day, undated, interpreter.examples, interpreter.sortable)
 
-    def _describe(self, cells: Cells, models: Names, tallies: Mapping[str, GroupedTally]) -> ReadWindows:
+    def _describe(self, cells: SeenBaseWindows, models: Names, tallies: Mapping[str, GroupedTally]) -> ReadWindows:
         whole, size = tallies[WHOLE].tally, len(cells)
         totals, rejected = whole.totals.astype(np.int64), whole.rejected.astype(np.int64)
         n = totals.sum(axis=0) + rejected.sum(axis=0)
@@ -171,9 +171,9 @@ class Reader:
         )
 
 
-def _in_parts(spans: Sequence[Span], pile: Pile, interpreter: Interpreter) -> Iterator[_Part]:
+def _in_parts(spans: Sequence[Span], buffer: RowBuffer, interpreter: Interpreter) -> Iterator[_Part]:
     start = ALL_TIME.start
-    for following, rows in pile.parts():
+    for following, rows in buffer.parts():
         days = Span(start, following or ALL_TIME.end)
         yield _Part([span & days for span in spans if span & days], rows, interpreter)
         start = days.end

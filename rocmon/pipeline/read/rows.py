@@ -60,7 +60,7 @@ def joined_rows(parts: Sequence[Rows]) -> Rows:
     return parts[0] if len(parts) == 1 else Rows(*map(joined, *(vars(part).values() for part in parts)))
 
 
-class Pile:
+class RowBuffer:
     """Takes rows in any order and gives them back some whole days at a time, so memory stays bounded."""
 
     def __init__(self, days_of_cells: Callable[[], Array]) -> None:

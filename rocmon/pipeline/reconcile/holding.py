@@ -105,25 +105,25 @@ class _Period:
             return Loss(gone=_total(self.pairs[model].stored, "n"))
         return self._losses[model]
 
-    def heirs(self, model: str) -> list[str]:
+    def renamed_to(self, model: str) -> list[str]:
         """Models new to the period that have only rows which this one lost."""
         newcomers = [name for name, pair in self.pairs.items() if not pair.stored]
         if not newcomers or not self.loss(model).moved:
             return []
         return [name for name in newcomers if came_from(self._differences[name], self._differences[model])]
 
-    def entangled(self, held: Collection[str]) -> set[str]:
+    def held_together(self, held: Collection[str]) -> set[str]:
         """The models that must stay as they are while these do, or rows would count twice or not at all."""
-        heirs = {heir for model in held for heir in self.heirs(model)}
+        renamed_to = {name for model in held for name in self.renamed_to(model)}
         others = {name: _total(pair.fresh, "n") for name, pair in self.pairs.items() if not pair.stored}
-        if not held or others.keys() <= heirs:
-            return {*held, *heirs}
+        if not held or others.keys() <= renamed_to:
+            return {*held, *renamed_to}
         # As when the column of models is swapped for another: each newcomer has rows of several former models.
         moved = {name: self._losses[name].moved for name in self._differences if self.pairs[name].stored}
-        gained = sum(n for name, n in others.items() if name not in heirs)
+        gained = sum(n for name, n in others.items() if name not in renamed_to)
         if sum(n for name, n in moved.items() if name not in held) < gained <= sum(moved.values()):
             return {*held, *others, *(name for name in moved if moved[name])}
-        return {*held, *heirs}
+        return {*held, *renamed_to}
 
     @cached_property
     def _differences(self) -> dict[str, ScoreChanges]:
@@ -140,16 +140,14 @@ class _Period:
 
 
 def find_changes(
-    stored: Sequence[BaseWindow], fresh: Sequence[BaseWindow], read_fingerprint: str, trusted: Span | None, probe: Probe
+    stored: Sequence[BaseWindow], fresh: Sequence[BaseWindow], read_fingerprint: str, trusted: Span, probe: Probe
 ) -> Changes:
     """What to change in the store, given all that both have for the same days.
 
     On `trusted` days, the source is right whatever it lacks.
     """
-    changes = Changes()
-    if trusted:
-        changes.removed = [window for window in stored if window.day in trusted]
-        stored = [window for window in stored if window.day not in trusted]
+    changes = Changes(removed=[window for window in stored if window.day in trusted])
+    stored = [window for window in stored if window.day not in trusted]
 
     # Windows from before an edit may be hours where the fresh ones are days, so whole days are compared.
     edited_days = {window.day for window in stored if window.read_fingerprint != read_fingerprint}
@@ -160,7 +158,7 @@ def find_changes(
             for name, pair in period.pairs.items()
             if pair.stored and pair.stored[0].read_fingerprint != read_fingerprint
         }
-        kept = period.entangled([model for model in edited if not _edit_applies(model, period, probe)])
+        kept = period.held_together([model for model in edited if not _edit_applies(model, period, probe)])
         for model, pair in edited.items():
             if model in kept:
                 changes.amended += [replace(window, held=True) for window in pair.stored if not window.held]
@@ -187,7 +185,7 @@ def _follow(period: _Period, probe: Probe, changes: Changes) -> None:
         loss = period.loss(model) if pair.has_shrunk or pair.starts_later else Loss()
         if _is_lost(pair, loss, probe):
             changes.amended += [replace(old, held=True)] * (not old.held)
-            counted_already.update(period.heirs(model))
+            counted_already.update(period.renamed_to(model))
         elif pair.fresh:
             (new,) = pair.fresh
             most_scores = max(old.most_scores - loss.moved, new.scores)
@@ -203,7 +201,7 @@ def _follow(period: _Period, probe: Probe, changes: Changes) -> None:
 
 def _is_lost(pair: _Pair, loss: Loss, probe: Probe) -> bool:
     """Whether the source has lost much of a window, or a purge has begun to eat into it."""
-    # A few rows that are long outnumbered, such as a new model's test rows, must not freeze its first day.
+    # The loss of a few early rows, such as a new model's test rows, must not hold its first day.
     is_eaten = loss.gone and pair.starts_later and _total(pair.stored, "n") > TOLERATED_LOSS * _total(pair.fresh, "n")
     return pair.has_lost_too_much(loss) or bool(is_eaten and probe.is_oldest(pair.stored[0]))
 

@@ -1,4 +1,4 @@
-"""ResultColumns as drivers and files hand them over, turned into numpy arrays.
+"""Columns as drivers and files hand them over, turned into numpy arrays.
 
 Arrow imports pandas the first time it converts from or to Python or numpy, which takes longer than a routine
 pass. The usual paths here avoid that.

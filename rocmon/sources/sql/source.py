@@ -19,7 +19,7 @@ from rocmon.sources.sql.dialects.base import Statement, named
 from rocmon.sources.sql.statements import LARGEST_OFFSET, Statements
 from rocmon.windows import ALL_TIME, Day, Moment, Span, datetime_of
 
-# The days on which rows with placeholder times cannot be.
+# These days exclude placeholder times in any zone.
 _PLAUSIBLE = Span(ALL_TIME.start + 4, ALL_TIME.end - 4)
 # Counting a large table takes a tenth as long as reading it, so its size is judged by a busy week.
 _SAMPLE_DAYS, _SAMPLE_ROWS = 7, 100_000
@@ -38,7 +38,7 @@ class DatabaseSource(Source):
         kind = database.kind(roles[TIME])
         self.sliceable = sliceable and (kind.is_time or not monitor.time_format)
         if kind.is_number and not self.sliceable and database.backend == "sqlite":
-            kind = Kind.TEXT  # There, text can stand among the numbers.
+            kind = Kind.TEXT  # A SQLite column can hold text among its numbers.
         self.time_parser = TimeParser(monitor, kind, self._epoch_unit() if kind.is_number else 1)
         grouped = [role for role in roles if role.key == "score" and database.dialect.transport != "rows"]
         kinds = {role: database.kind(roles[role]) for role in grouped}

@@ -22,9 +22,12 @@ class AlertStore(MonitorTable):
     )
 
     def all(self, **equal: str) -> list[Alert]:
-        """In the order in which they began, where the named columns have the given values."""
-        rows = self._rows(self._fields(Alert, **equal).order_by(self.c.began_at, self.c.id))
+        """In the order in which they were found, where the named columns have the given values."""
+        rows = self._rows(self._fields(Alert, **equal).order_by(self.c.id))
         return [Alert(**row._asdict() | {"channels": tuple(row.channels or ())}) for row in rows]
+
+    def by_beginning(self, **equal: str) -> list[Alert]:
+        return sorted(self.all(**equal), key=lambda alert: alert.began_at)
 
     def save(self, alert: Alert) -> None:
         row = {name: value for name, value in vars(alert).items() if name != "id"}

@@ -1,7 +1,7 @@
 """Each model's calibrator, and the windows that it was fitted to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import JSON, Boolean
@@ -13,9 +13,9 @@ from rocmon.windows import Moment
 
 @dataclass(frozen=True)
 class CalibrationWindows:
-    starts: list[Moment] = field(default_factory=list)
+    starts: list[Moment]
     """At the grain of alerts."""
-    have_labels: bool = False
+    have_labels: bool
     """If not, their labels are still coming in, and they serve only for the PSI."""
 
 

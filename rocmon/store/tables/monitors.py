@@ -22,9 +22,10 @@ class MonitorState:
     updated_mark: Sequence[object] | None = None
     examples: Examples = field(default_factory=dict)
     settings: Settings | None = None
-    """Whatever results were not made with these settings, fingerprints and moment are marked stale."""
-    fingerprints: Mapping[str, str] = field(default_factory=dict)
     published_at: Moment | None = None
+    """With `settings`, what the windows were last published under."""
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
+    """By stage, of the settings that it depends on. What was made with others is marked stale."""
     edition: int = 0
     """Moves with each change to the results, for those who cache them."""
     warnings: Sequence[DataWarning] = ()
@@ -32,7 +33,7 @@ class MonitorState:
     next_run_at: Moment | None = None
 
 
-class StateStore(MonitorTable):
+class MonitorStates(MonitorTable):
     table = define(
         "rocmon_internal_monitors",
         keys("monitor"),
@@ -61,6 +62,9 @@ class StateStore(MonitorTable):
 
     def update(self, **values: object) -> None:
         self.connection.execute(self.table.update().where(self._mine).values(**values))
+
+    def set_published(self, settings: Settings, now: Moment) -> None:
+        self.update(settings=settings.as_json(), published_at=now)
 
     def set_warnings(self, warnings: Iterable[DataWarning]) -> None:
         self.update(warnings=[{"kind": each.kind, "text": each.text, "model": each.model} for each in warnings])

@@ -141,8 +141,8 @@ class PublishedWindows(WindowTable):
         query = self._select("model", "grain", "window_start", *names).where(self.is_whole, *[self._is_final] * final)
         return {row[:3]: row[3:] for each in ranges for row in self._tuples(query.where(*self._within(each)))}
 
-    def overtaken(self, now: Moment, label_wait: int) -> list[Stale]:
-        """The windows whose status time has changed."""
+    def with_outdated_status(self, now: Moment, label_wait: int) -> list[Stale]:
+        """The windows whose status is out of date because time has passed."""
         status, end = self.c.status, self.c.window_end
         query = self._select("model", "grain", "window_date").where(
             self.is_whole, status != sa.literal_column("'final'")
