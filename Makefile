@@ -5,13 +5,16 @@ RUN = $(UV) run --locked
 # The tests start hundreds of processes, each of which would compile rocmon anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-cluster lint docs bench
+.PHONY: demo test test-slow test-cluster lint docs bench
 
 demo: $(UV)
 	$(RUN) --no-dev rocmon demo
 
 test: $(UV)
 	$(RUN) pytest -n auto --dist worksteal
+
+test-slow: $(UV)
+	$(RUN) pytest -n auto --dist worksteal -m slow
 
 test-cluster: $(UV)
 	$(RUN) pytest -m cluster

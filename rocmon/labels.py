@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from unicodedata import normalize
 
-import orjson
-
 from rocmon.errors import listing
 
 NEGATIVE, POSITIVE, UNLABELLED, UNKNOWN = range(4)
@@ -73,4 +71,6 @@ USUAL = Labels(frozenset({"1", "t", "yes", "y"}), frozenset({"0", "f", "no", "n"
 
 
 def _literal(value: str) -> str:
-    return value if value.lstrip("-").isdecimal() else orjson.dumps(value).decode()
+    import tomlkit
+
+    return value if value.lstrip("-").isdecimal() else tomlkit.string(value).as_string()

@@ -25,6 +25,7 @@ def with_secret(url):
     return url.replace("postgres@", "postgres:${SECRET}@")
 
 
+@pytest.mark.slow
 def test_no_kind_of_failure_leaks_a_secret(tmp_path, postgres, mariadb, browser):
     store, closed = postgres.new_database(), f"127.0.0.1:{free_port()}"
     project = Project(tmp_path, with_secret(store)).insert(rows_on("2026-03-04"))

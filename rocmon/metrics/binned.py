@@ -65,7 +65,7 @@ class Binned:
 
     def added(self, firsts: Ints, ends: Ints) -> "Binned":
         """One window for each range of these windows. Ranges may overlap."""
-        rows, decided = self.rows[..., firsts], self.decided[firsts]
+        rows, decided = self.rows.take(firsts, axis=-1), self.decided[firsts]
         for place in np.flatnonzero(ends - firsts > 1).tolist():
             members = slice(firsts[place], ends[place])
             rows[..., place], decided[place] = self.rows[..., members].sum(axis=-1), self.decided[members].all()

@@ -110,10 +110,10 @@ class Estimator:
         """The population stability index of all scores, labelled or not, over about the baseline's tenths."""
         usual, size = self._baselines.counts.sum(axis=0), len(self._models)
         tenths = np.minimum((usual.cumsum(axis=0) - usual / 2) * _PSI_BINS // usual.sum(axis=0).clip(1), _PSI_BINS - 1)
-        cells = (tenths.astype(np.int64)[:, self._models] * size + np.arange(size)).ravel()
+        cells = (tenths.astype(np.int64).take(self._models, axis=1) * size + np.arange(size)).ravel()
         then, now = (
             np.bincount(cells, rows.ravel(), _PSI_BINS * size).reshape(_PSI_BINS, size)
-            for rows in (usual[:, self._models], windows.counts.sum(axis=0))
+            for rows in (usual.take(self._models, axis=1), windows.counts.sum(axis=0))
         )
         used = then > 0
         known = (used.sum(axis=0) > 1) & now.any(axis=0)
@@ -189,7 +189,7 @@ class _Chances:
         # To have seen only one class in a bin does not make the other impossible.
         variance = np.maximum(chance * (1 - chance), 1 / total)
         self.chance, self._of_row, self._of_bin = (
-            each[:, models] for each in (chance, variance, variance / rows.clip(1))
+            each.take(models, axis=1) for each in (chance, variance, variance / rows.clip(1))
         )
         has_enough = np.minimum(negatives.sum(axis=0), positives.sum(axis=0)) >= FEWEST_OF_A_CLASS
         self.usable = np.where(has_enough, 1.0, np.nan)[models]

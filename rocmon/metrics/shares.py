@@ -29,11 +29,13 @@ def trials_of(metric: Metric, matrix: Confusion, usual: Confusion | None = None)
 
 
 def matrix_interval(metric: Metric, matrix: Confusion) -> Interval:
-    """For a metric that stores none: Wilson's interval on those trials, around the smoothed matrix's value."""
-    value, trials = metric.value(matrix), trials_of(metric, matrix)
-    found = wilson(metric.to_share(metric.value(_smoothed(matrix, matrix))) * trials, trials)
-    low, high = metric.from_share(found.low), metric.from_share(found.high)
-    return Interval(value, np.minimum(low, value), np.maximum(high, value))
+    """For a metric that stores none: Wilson's interval on those trials, around its value and the smoothed one."""
+    values, trials = (
+        np.array([metric.value(matrix), metric.value(_smoothed(matrix, matrix))]),
+        trials_of(metric, matrix),
+    )
+    found = wilson(metric.to_share(values) * trials, trials)
+    return Interval(values[0], metric.from_share(found.low.min(axis=0)), metric.from_share(found.high.max(axis=0)))
 
 
 def _smoothed(sizes: Confusion, rates: Confusion) -> Confusion:

@@ -24,6 +24,8 @@ from tests.support.project import NOW, Project, rows_on
 from tests.support.servers import Postgres, execute, free_port, wait_for
 from tests.support.sources import Database
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = "WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c) SELECT max(i) FROM c"
 CHILDREN = multiprocessing.get_context("forkserver")
 CHILDREN.set_forkserver_preload(["rocmon.api", "rocmon.sources.database_source", "psycopg", "pandas", "pytest"])

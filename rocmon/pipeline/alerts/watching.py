@@ -24,7 +24,6 @@ def refreshed_watches(
 ) -> dict[str, Watch]:
     """The watches at this moment, given the models whose windows have changed."""
     policy, current = WindowPolicy(monitor, now), dict(before)
-    # The failures of a long outage push the last good pass out of the record of passes, but not out of the state.
     last_pass = store.state.get().good_pass_at or now
     for some in batched(changed, MOST_IN_LIST):
         first_starts = store.windows.first_starts(some, monitor.alert_grain)

@@ -26,7 +26,7 @@ from rocmon.store.tables.stale import Stale
 from rocmon.windows import Moment
 
 # Work is weighed in distinct scores. A job's tallies are fetched together, and decoded a part at a time.
-_WEIGHT_OF_BINS, _PART_WEIGHT, _JOB_WEIGHT = 700, 1_000_000, 3_000_000
+_WEIGHT_OF_BINS, _PART_WEIGHT, _JOB_WEIGHT = 400, 1_000_000, 3_000_000
 
 
 def estimate(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progress) -> None:

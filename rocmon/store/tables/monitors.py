@@ -30,6 +30,7 @@ class MonitorState:
     """Moves with each change to the results, for those who cache them."""
     warnings: Sequence[DataWarning] = ()
     good_pass_at: Moment | None = None
+    """Kept here, since a long run of failures pushes it out of the record of passes."""
     next_run_at: Moment | None = None
 
 
