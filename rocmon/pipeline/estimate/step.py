@@ -26,7 +26,7 @@ from rocmon.store.tables.stale import Stale
 from rocmon.windows import Moment
 
 # Work is weighed in distinct scores. A job's tallies are fetched together, and decoded a part at a time.
-_WEIGHT_OF_BINS, _PART_WEIGHT, _JOB_WEIGHT = 400, 1_000_000, 3_000_000
+_WEIGHT_OF_BINS, _PART_WEIGHT, _JOB_WEIGHT = 400, 250_000, 3_000_000
 
 
 def estimate(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progress) -> None:
@@ -67,8 +67,8 @@ class _Estimating:
         aucs = np.array([measured[key][0] for key in stale.windows.window_keys()], np.float64)
 
         def jobs() -> Iterator[Callable[[], dict[str, Array]]]:
-            for rows, windows, base in stale.jobs(_weights(stale.base), _JOB_WEIGHT, has_calibrator):
-                parts = [self._fetch(base[some]) for some in batches_of(_weights(base), _PART_WEIGHT)]
+            for rows, windows, base in stale.jobs(_scores(stale.base) + _WEIGHT_OF_BINS, _JOB_WEIGHT, has_calibrator):
+                parts = [self._fetch(base[some]) for some in batches_of(_scores(base), _PART_WEIGHT)]
                 yield partial(estimate_windows, windows, parts, calibrators, aucs[rows], in_baseline[rows])
 
         for columns in in_parallel(call, jobs()):
@@ -76,7 +76,7 @@ class _Estimating:
 
     def _fit(self, windows: WindowRuns, base: BaseWindows) -> dict[str, Calibrator]:
         edges = run_edges(windows.model)
-        batches = batches_of(run_sums(windows.sums(_weights(base)), edges), _PART_WEIGHT)
+        batches = batches_of(run_sums(windows.sums(_scores(base)), edges), _PART_WEIGHT)
         parts = (windows[edges[some.start] : edges[some.stop]].compacted(base) for some in batches)
         jobs = (partial(fit_models, runs, self._fetch(own), self.baselines.chosen) for runs, own in parts)
         return {model: each for fitted in in_parallel(call, jobs) for model, each in fitted.items()}
@@ -91,5 +91,6 @@ def _can_be_sketched(base: BaseWindows) -> Mask:
     return base.labels > base.unlabelled
 
 
-def _weights(base: BaseWindows) -> Ints:
-    return np.where(_can_be_sketched(base), base.entries.clip(max=SKETCH_FROM_ENTRIES), base.entries) + _WEIGHT_OF_BINS
+def _scores(base: BaseWindows) -> Ints:
+    """About how many are decoded for each base window."""
+    return np.where(_can_be_sketched(base), base.entries.clip(max=SKETCH_FROM_ENTRIES), base.entries)

@@ -23,7 +23,7 @@ from rocmon.store.tables.stale import Stale
 from rocmon.windows import Day, Grain, Moment, date_of
 
 # Work is weighed in distinct scores. Jobs of this weight stay in the processor's cache.
-_JOB_WEIGHT, _WEIGHT_OF_A_BASE_WINDOW = 400_000, 10
+_JOB_WEIGHT, _WEIGHT_OF_A_BASE_WINDOW = 300_000, 5
 
 
 def publish(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progress) -> None:
