@@ -106,8 +106,7 @@ def divide(span: Span, extent: Extent, size: int, measure: Callable[[Span], Exte
     parts = min(math.ceil(extent.rows / _even_share(extent.rows, size)), len(days))
     if parts <= 1:
         return [CheckedSpan(span, extent.rows)]
-    cuts = [days.start + len(days) * part // parts for part in range(1, parts)]
-    pieces = [Span(*ends) for ends in pairwise([span.start, *cuts, span.end])]
+    pieces = _cut(span, days, parts)
     even = [CheckedSpan(piece, extent.rows * len(piece & days) // len(days)) for piece in pieces]
     if parts == len(days) or even[0].n / 3 < measure(pieces[0]).rows < even[0].n * 2:
         return even
@@ -124,10 +123,15 @@ def requests(checked: Sequence[CheckedSpan], size: int) -> Iterator[ReadRequest]
 
 def split(request: ReadRequest, days: Span) -> list[ReadRequest]:
     """The same days in a few requests, cut evenly among the `days` that have rows. None if it cannot be cut."""
-    cuts = sorted({days.start + len(days) * part // _PIECES for part in range(1, _PIECES)} - {days.start})
-    pieces = (Span(*ends) for ends in pairwise([ALL_TIME.start, *cuts, ALL_TIME.end]))
+    pieces = _cut(ALL_TIME, days, _PIECES)
     found = list(filter(None, ([span & piece for span in request.spans if span & piece] for piece in pieces)))
     return [ReadRequest(spans, request.expected_rows // len(found)) for spans in found] if len(found) > 1 else []
+
+
+def _cut(span: Span, days: Span, parts: int) -> list[Span]:
+    """The span in at most so many parts, with even shares of the `days` within it."""
+    cuts = sorted({days.start + len(days) * part // parts for part in range(1, parts)} - {days.start})
+    return [Span(*ends) for ends in pairwise([span.start, *cuts, span.end])]
 
 
 def _even_share(rows: int, size: int) -> int:
