@@ -42,6 +42,9 @@ class WindowPolicy:
         is_final = (self.now >= ends + self.label_wait) | (all_labelled & (self.settings.label_delay is None))
         return np.array(get_args(Status), object)[(self.now >= ends) * (1 + is_final)]
 
+    def have_ended(self, days: Ints) -> Mask:
+        return days < self.settings.calendar.day_at(self.now)
+
     def are_mature(self, ends: Ints) -> Mask:
         """Whether the rows of the windows that end at these moments can be measured.
 

@@ -1,13 +1,16 @@
 """The data warnings: what a person should know about the rows before trusting their numbers."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
+from shlex import quote
 
 from rocmon.config import Settings
 from rocmon.config.thresholds import DEFAULT
 from rocmon.errors import did_you_mean
 from rocmon.metrics.tally import REASONS
-from rocmon.windows import Day, date_of
+from rocmon.windows import Moment, Span, date_of, iso
 
 NO_READABLE_TIME = (
     'no row has a readable time in "{}"{}. Check the column, or give its time_format, such as "%d/%m/%Y %H:%M". '
@@ -47,12 +50,33 @@ class ModelFacts:
     unflagged_labels: float = 0
 
 
+class Hold(IntEnum):
+    """Why a base window keeps what the source lacks. The store has the numbers."""
+
+    NONE = 0
+    WAITING = 1
+    """For a large loss to be seen again."""
+    PURGED = 2
+    RESTORED = 3
+
+
 @dataclass(frozen=True)
 class HeldWindows:
     model: str
+    hold: Hold
     count: int
-    first: Day
-    last: Day
+    days: Span
+
+
+@dataclass(frozen=True)
+class FollowedLoss:
+    """Rows that a model's windows lost lately, in the store as in the source."""
+
+    model: str
+    count: int
+    days: Span
+    before: Moment
+    """When the store last had them all."""
 
 
 def model_warnings(
@@ -99,23 +123,46 @@ def model_warnings(
         )
 
 
+def history_warnings(monitor: str, held: Sequence[HeldWindows], lost: Sequence[FollowedLoss]) -> Iterator[DataWarning]:
+    def command(name: str, days: Span) -> str:
+        return f"rocmon {name} --monitor {quote(monitor)} --from {date_of(days.start)} --to {date_of(days.end - 1)}"
+
+    runs = defaultdict(list)
+    for each in held:
+        runs[each.hold, each.model].append(each)
+    for (hold, model), own in sorted(runs.items()):
+        # The dates of one run have no purged window of the model among them.
+        count, days = own[-1].count, own[-1].days
+        which, others = _windows(count, days), sum(each.count for each in own) - count
+        also = f" The same goes for {others:,} earlier." * bool(others)
+        if hold is Hold.PURGED:
+            text = f"The source no longer has all of {which}, as after a purge, so the stored values are held.{also}"
+            yield DataWarning("held", f"{text} That needs no action.", model)
+        elif hold is Hold.WAITING:
+            text = (
+                f"The source lost over 5% of {which}. The stored values are held until a pass six hours later still "
+                f"sees that.{also} If it is a correction, `{command('recompute', days)}` follows it now."
+            )
+            yield DataWarning("waiting", text, model)
+        else:
+            text = f"The restored values of {which} are held.{also} `{command('recompute', days)}` ends that."
+            yield DataWarning("restored", text, model)
+    for loss in lost:
+        text = (
+            f"The source lost over 5% of {_windows(loss.count, loss.days)}, and the store has followed. If that was "
+            f"a mistake, `{command('restore', loss.days)} --as-of {iso(loss.before)}` brings them back."
+        )
+        yield DataWarning("lost", text, loss.model)
+
+
 def monitor_warnings(
-    settings: Settings, models: Sequence[ModelFacts], held: Sequence[HeldWindows], undated: int, examples: Examples
+    settings: Settings, models: Sequence[ModelFacts], undated: int, examples: Examples
 ) -> Iterator[DataWarning]:
     given = next((step.value for steps in settings.threshold.values() for step in steps), None)
     for facts in models:
         # Held days from before decisions were logged have no matrix, and a threshold would not give them one.
         facts = replace(facts, has_matrix=True) if settings.prediction else facts
         yield from model_warnings(facts, examples, given, in_file=False)
-    for each in held:
-        first, last = date_of(each.first), date_of(each.last)
-        when = f"on {first}" if first == last else f"from {first} to {last}"
-        text = (
-            f"The source lost rows or labels of {each.count:,} window{'s' * (each.count > 1)} {when}, so the stored "
-            "values are held. After a purge, that needs no action. If it was to correct them, run `rocmon recompute` "
-            "with --from and --to."
-        )
-        yield DataWarning("held", text, each.model)
     if undated:
         column = f'"{settings.time}"{such_as(examples.get("time", ()))}'
         yield DataWarning("undated", f"Left out {_rows(undated)} without a readable time in {column}.")
@@ -133,6 +180,11 @@ def such_as(values: Iterable[str]) -> str:
 
 def few(values: Iterable[str]) -> list[str]:
     return sorted({value[:40] for value in values})[:3]
+
+
+def _windows(count: int, days: Span) -> str:
+    first, last = date_of(days.start), date_of(days.end - 1)
+    return f"{count:,} window{'s' * (count > 1)} " + (f"on {first}" if first == last else f"from {first} to {last}")
 
 
 def _rows(count: float) -> str:

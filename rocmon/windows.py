@@ -8,6 +8,8 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
 from rocmon.arrays import Ints, Mask, map_distinct
 
 if TYPE_CHECKING:
@@ -108,6 +110,11 @@ def joined(spans: Iterable[Span]) -> list[Span]:
         else:
             result.append(span)
     return result
+
+
+def any_holds(spans: Iterable[Span], days: Ints) -> Mask:
+    edges = np.array([edge for span in joined(spans) for edge in (span.start, span.end)], np.int64)
+    return np.asarray(edges.searchsorted(days, "right") % 2 == 1)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from rocmon.windows import Day, Grain
 
 SPARK_WINDOWS = 54
 """A year of weeks."""
-HEALTHS = ("degraded", "alerting", "unjudgeable", "learning", "unwatched", "healthy", "retired")
+HEALTHS = ("degraded", "alerting", "unjudgeable", "learning", "unwatched", "healthy", "retired", "removed")
 """Worst first."""
 _NUMBERS = (*(column for name in HEADLINES for column in METRICS[name].columns), "n", "n_labelled", "n_unlabelled")
 
@@ -34,6 +34,7 @@ class ModelSummary:
     newest_row_day: Day | None
     healths: Sequence[MetricHealth] = ()
     alerts: Sequence[Alert] = ()
+    is_configured: bool = True
 
     @cached_property
     def latest(self) -> StoredWindow | None:
@@ -50,7 +51,7 @@ class ModelSummary:
 
     @property
     def health(self) -> str:
-        return health_of(self.healths, self.alerts)
+        return health_of(self.healths, self.alerts, self.is_configured)
 
     def value(self, name: str) -> float | None:
         return self.latest.numbers[name] if self.latest else None
@@ -60,9 +61,9 @@ class ModelSummary:
         return value - self.baselines[metric] if value is not None and metric in self.baselines else None
 
 
-def health_of(healths: Sequence[MetricHealth], alerts: Sequence[Alert]) -> str:
+def health_of(healths: Sequence[MetricHealth], alerts: Sequence[Alert], is_configured: bool) -> str:
     """The worst that can be said of a model. It is healthy only if every watched metric is."""
-    found = {health.health for health in healths} or {"unwatched"}
+    found = {health.health for health in healths} or {"unwatched" if is_configured else "removed"}
     found |= {"degraded" if alert.rule == "degraded" else "alerting" for alert in alerts if alert.state == "firing"}
     return min(found, key=HEALTHS.index)
 
@@ -76,7 +77,12 @@ def summaries(snapshot: Snapshot, grain: str | None) -> list[ModelSummary]:
         if alert.state != "withdrawn":
             alerts[alert.monitor, alert.model].append(alert)
     found = [
-        replace(each, healths=healths[name, each.key.model], alerts=alerts[name, each.key.model])
+        replace(
+            each,
+            healths=healths[name, each.key.model],
+            alerts=alerts[name, each.key.model],
+            is_configured=monitor.is_configured,
+        )
         for name, monitor in snapshot.monitors.items()
         for each in snapshot.cached(
             (snapshot.edition(name), "recent", grain), partial(_recent, snapshot, monitor, grain)

@@ -19,10 +19,17 @@ _OUTCOMES = {"ok": Cell("OK", tone="badge good"), "failed": Cell("Failed", tone=
 def layout(view: View) -> Content:
     passes = PassStore(view.snapshot.connection).newest()
     latest = {each.monitor: each for each in reversed(passes)}
-    errors = [widgets.notice(each.error, "bad") for each in latest.values() if each.error]
+    removed = [name for name, monitor in view.snapshot.monitors.items() if not monitor.is_configured]
+    errors = [
+        widgets.notice(each.error, "bad") for each in latest.values() if each.error and each.monitor not in removed
+    ]
     return [
         widgets.title("Service", "Is the monitoring itself working, and is the data sound?"),
         *errors,
+        *(
+            widgets.notice(f"{name} is no longer configured. Its history stays until rocmon forget deletes it.")
+            for name in removed
+        ),
         widgets.card("Monitors", _monitors(view, passes, latest)),
         widgets.card(
             "Data quality", _warnings(view), about="What to know before trusting the numbers, as of the last pass."
@@ -52,6 +59,8 @@ def _monitors(view: View, passes: Sequence[Pass], latest: Mapping[str, Pass]) ->
         return stored[name].next_run_at if name in stored else None
 
     def upcoming(name: str) -> Cell:
+        if name in stored and not stored[name].is_configured:
+            return Cell("No longer configured", tone="faint")
         if (at := due(name)) is None:
             return Cell("Not scheduled", "rocmon serve schedules passes", "faint")
         if view.now > late_from(at, [each for each in passes if each.monitor == name]):

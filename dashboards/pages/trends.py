@@ -10,6 +10,7 @@ from rocmon.dashboards.data.estimates import EstimateView
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trends import Trend, trend_of
 from rocmon.dashboards.figures.trends import trend_figure
+from rocmon.dashboards.pages.earlier_states import earlier_states
 from rocmon.dashboards.ui import widgets
 from rocmon.dashboards.ui.controls import about_a_model, chosen_metric, metric_select
 from rocmon.dashboards.ui.specs import Chart, Content, Slider, Spec, Tiles
@@ -27,7 +28,7 @@ _STATUS = {
     "provisional": "Provisional: more labels may come.",
     "final": "Final.",
 }
-_HELD = " Held at its stored values, because the source has lost rows or labels."
+_HELD = " Held: it keeps rows, labels or values that the source no longer has."
 _PSI = (
     "The population stability index: how far the scores have shifted from the baseline's. It needs no labels. "
     "Under 0.1 is commonly read as little, and over 0.25 as much."
@@ -126,7 +127,7 @@ def _close_up(view: View, window: StoredWindow, metric: str) -> Spec:
         if numbers["tp"] is None
         else widgets.matrix(numbers),
         widgets.row_counts(numbers),
-        _revisions(view, window) if scope.key.is_whole else None,
+        *((_revisions(view, window), earlier_states(scope, window)) if scope.key.is_whole else ()),
         about=about,
         aside=widgets.link("ROC curve", view.link("roc", window=iso(window.start)))
         if numbers["auc"] is not None

@@ -20,7 +20,8 @@ def about_a_model(question: str, *, by_value: bool = True) -> Callable[[Layout],
         @wraps(layout)
         def framed(view: View) -> Content:
             scope = view.scope
-            health = widgets.badge(widgets.HEALTH[health_of(scope.healths, scope.whole.alerts)])
+            is_configured = view.snapshot.monitors[scope.key.monitor].is_configured
+            health = widgets.badge(widgets.HEALTH[health_of(scope.healths, scope.whole.alerts, is_configured)])
             heading = widgets.title(scope.key.model, f"{question} Times are in {scope.settings.timezone}.", health)
             choices = [_models(view), _grains(view), *_dates(view), _values(view) if by_value else None]
             try:

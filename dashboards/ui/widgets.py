@@ -21,6 +21,7 @@ HEALTH = {
     "unwatched": Cell("Not watched", tone="badge", tip="Alerts are off, or no pass has judged it yet."),
     "healthy": Cell("Healthy", tone="badge good", tip="No watched metric is clearly below its baseline."),
     "retired": Cell("Retired", tone="badge", tip="It is no longer expected to predict."),
+    "removed": Cell("No longer configured", tone="badge", tip="Its monitor was renamed or removed."),
 }
 _NOTICEABLE = 0.02
 

@@ -1,8 +1,10 @@
-"""Small tallies share a pack, one table says what is stale, and watches and calibrators get columns."""
+"""Small tallies share a pack, earlier states are kept, and one table says what is stale."""
+
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
-from sqlalchemy import JSON, BigInteger, Boolean, Integer, LargeBinary, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Double, Integer, LargeBinary, SmallInteger, Text
 
 from rocmon.migrations.helpers import MOMENT, altering, index, keys, optional, required, table
 
@@ -15,6 +17,9 @@ BASE, TALLIES, WINDOWS = (f"rocmon_internal_{name}" for name in ("base_windows",
 def upgrade() -> None:
     rename_plainly()
     number_packs()
+    keep_earlier_states()
+    record_configurations()
+    widen_update_marks()
     replace_marks()
     give_watches_columns()
 
@@ -34,8 +39,22 @@ def rename_plainly() -> None:
             WHERE r.monitor = rocmon_internal_monitors.monitor AND outcome = 'ok'), published_at)""")
 
 
+def state_columns() -> list[sa.Column[Any]]:
+    return [
+        *required("pack n labels unlabelled entries first last first_negative first_positive", BigInteger),
+        *required("first_unlabelled former_first intact present loss_seen_at since digest", BigInteger),
+        *required("day place", Integer),
+        *required("hold", SmallInteger),
+        *required("hourly probabilities", Boolean),
+        *required("read_fingerprint", Text),
+    ]
+
+
 def number_packs() -> None:
-    """Each stored tally becomes a pack of one, byte for byte. Digests are made anew when a day is next read."""
+    """Each stored tally becomes a pack of one, byte for byte. A held window counts as purged.
+
+    Digests and the moments of its rows are filled in when a day is next read.
+    """
     former = "rocmon_internal_former"
     op.execute(f"CREATE TABLE {former} AS SELECT *, row_number() OVER () AS pack FROM {BASE}")
     op.drop_table(BASE)
@@ -43,16 +62,15 @@ def number_packs() -> None:
         BASE,
         keys("monitor model"),
         keys("start", BigInteger),
-        required("day place", Integer),
-        required("hourly held probabilities", Boolean),
-        required("first n scores labels unlabelled entries most_scores most_labels digest pack", BigInteger),
-        required("read_fingerprint", Text),
+        state_columns(),
         like=WINDOWS,
     )
     op.execute(f"""
         INSERT INTO {BASE}
-        SELECT monitor, model, start, day, 0, hourly, held, lowest IS NULL OR (lowest >= 0 AND highest <= 1),
-            "first", n, scores, labels, unlabelled, entries, most_scores, most_labels, 0, pack, reading
+        SELECT monitor, model, start, pack, n, labels, unlabelled, entries, "first",
+            start + CASE WHEN hourly THEN 3600 ELSE 90000 END, 0, 0, 0, 0, CASE WHEN held THEN 0 ELSE -1 END,
+            0, 0, 0, 0, day, 0, CASE WHEN held THEN 2 ELSE 0 END, hourly,
+            lowest IS NULL OR (lowest >= 0 AND highest <= 1), reading
         FROM {former}""")
     index(BASE, "monitor day")
 
@@ -66,6 +84,34 @@ def number_packs() -> None:
         FROM {former} JOIN {former}_tallies USING (monitor, model, start)""")
     op.drop_table(f"{former}_tallies")
     op.drop_table(former)
+
+
+def keep_earlier_states() -> None:
+    name, key = "rocmon_internal_earlier_states", required("monitor model", Text) + required("start", BigInteger)
+    table(name, key, state_columns(), required("replaced_at", BigInteger), required("reason", Text), like=WINDOWS)
+    for columns in "monitor day", "monitor pack place", "monitor replaced_at":
+        index(name, columns)
+    op.add_column("rocmon_internal_checked_spans", *optional("digest", BigInteger))
+    op.execute("UPDATE rocmon_internal_checked_spans SET digest = 0")
+
+
+def record_configurations() -> None:
+    for column in (
+        *optional("config_path config_digest", Text),
+        *optional("config_saved_at config_loaded_at removed_by", Double),
+        *optional("is_configured", Boolean),
+    ):
+        op.add_column("rocmon_internal_monitors", column)
+
+
+def widen_update_marks() -> None:
+    """A mark was one value and its rows, on all days up to the year 2250."""
+    monitors = sa.table("rocmon_internal_monitors", sa.column("monitor"), sa.column("updated_mark", JSON))
+    for monitor, mark in op.get_bind().execute(monitors.select()).all():
+        if mark:
+            some = mark[0] is not None
+            wider = {"values": mark[:some], "seen_at": [0] * some, "rows": mark[1:] * some, "until": 102268}
+            op.get_bind().execute(monitors.update().where(monitors.c.monitor == monitor).values(updated_mark=wider))
 
 
 def replace_marks() -> None:

@@ -24,6 +24,7 @@ for command in (
     reporting.report,
     comparing.evaluate,
     history.recompute,
+    history.restore,
     history.forget,
     passes.migrate,
 ):

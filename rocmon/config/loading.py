@@ -1,6 +1,7 @@
 """From a file to a checked configuration, or to one message that says what to change."""
 
 import os
+import time
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,6 +14,9 @@ from rocmon.config.models import AlertSettings, Config, Dashboard, Monitor
 from rocmon.errors import ConfigError, conceal, did_you_mean
 
 ConfigOrPath = Config | str | os.PathLike[str]
+
+OF_THE_FILE = "path", "saved_at", "loaded_at"
+"""The fields of a configuration that are no keys in it."""
 
 _PROBLEMS = {
     "missing": "is missing.",
@@ -49,6 +53,12 @@ def read_config(file: Path) -> str:
         raise ConfigError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def saved_at(file: Path) -> float:
+    """A file that is put back with its former date counts as new. So does what is not from a file."""
+    found = file.stat() if file.is_file() else None
+    return max(found.st_mtime, found.st_ctime) if found else time.time()
+
+
 def config_from_text(text: str, file: Path, *, sources: bool = True) -> Config:
     try:
         document = tomllib.loads(text)
@@ -66,7 +76,7 @@ def as_config(config: ConfigOrPath, *, sources: bool = True) -> Config:
 def parse_config(document: Mapping[str, Any], file: Path, *, sources: bool = True) -> Config:
     """Check a configuration as if it stood in `file`, and resolve its variables and paths."""
     try:
-        config = Config.model_validate({**document, "path": file})
+        config = Config.model_validate({**document, "path": file, "saved_at": saved_at(file), "loaded_at": time.time()})
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
@@ -146,7 +156,7 @@ def _explain(problem: Mapping[str, Any]) -> str:
 def _keys_at(place: list[str]) -> list[str]:
     match place:
         case []:
-            return [key for key in Config.model_fields if key != "path"]
+            return [key for key in Config.model_fields if key not in OF_THE_FILE]
         case ["dashboard"]:
             return list(Dashboard.model_fields)
         case ["monitors", _]:

@@ -117,6 +117,8 @@ class Config(Section):
     monitors: dict[Name, Monitor] = Field(min_length=1)
     dashboard: Dashboard = Field(default_factory=Dashboard)
     path: Path
+    saved_at: float
+    loaded_at: float
 
 
 def chosen_monitors(config: Config, names: Iterable[str]) -> list[str]:

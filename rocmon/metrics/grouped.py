@@ -36,6 +36,10 @@ class GroupedTally:
     def only(self, value: str) -> "GroupedTally":
         return self.take(np.flatnonzero(self.values == value))
 
+    def picked(self, groups: Ints) -> "GroupedTally":
+        """Group i is the former groups[i]."""
+        return self.regrouped(groups, groups + 1)
+
     def regrouped(self, firsts: Ints, ends: Ints) -> "GroupedTally":
         """Group i is made of the windows of the groups from firsts[i] up to ends[i]. Nothing is added up."""
         starts, stops = self.groups.searchsorted(firsts), self.groups.searchsorted(ends)

@@ -4,8 +4,9 @@ import logging
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
@@ -14,16 +15,18 @@ from rocmon.errors import RocmonError, SourceError, cause, redact
 from rocmon.notify.delivery import OutboxSender
 from rocmon.parallel import WORKERS, in_background
 from rocmon.pipeline.alerts.step import alert_on_failure, alert_on_results
+from rocmon.pipeline.configurations import end_removed_monitors, following
 from rocmon.pipeline.estimate.step import estimate
 from rocmon.pipeline.progress import Progress, StoppedError
 from rocmon.pipeline.publish.step import publish
+from rocmon.pipeline.reconcile.evidence import Trust
 from rocmon.pipeline.reconcile.step import Reconciler
 from rocmon.pipeline.staleness import mark_outdated
-from rocmon.quality import DataWarning, monitor_warnings
+from rocmon.quality import DataWarning, history_warnings, monitor_warnings
 from rocmon.store import MonitorStore, Store
 from rocmon.store.database import transaction
 from rocmon.store.tables.passes import Outcome, Pass, PassStore
-from rocmon.windows import Span, current_moment, moment_of
+from rocmon.windows import NO_TIME, Moment, Span, current_moment, moment_of
 
 DELIVERY_SECONDS = 30.0
 
@@ -43,6 +46,7 @@ def run_all(
     Each then sends what its outbox holds. What is not sent in time stays there for the next pass.
     """
     store.upgrade()
+    end_removed_monitors(config, store, moment_of(now) if now else current_moment())
     turns = threading.Semaphore(WORKERS)
 
     def one(name: str) -> Pass:
@@ -73,12 +77,13 @@ def run_pass(
                 return ended("busy")
             own = MonitorStore(connection, name)
             own.state.ensure()
-            Reconciler(monitor, own, moment, progress, trusted).run()
-            mark_outdated(own, monitor, moment)
-            publish(own, monitor, moment, progress)
-            estimate(own, monitor, moment, progress)
-            own.state.set_warnings(warnings := _warnings(own, monitor))
-            firing = alert_on_results(config, own, moment)
+            with following(own, config, moment):
+                Reconciler(monitor, own, moment, progress, Trust(trusted or NO_TIME)).run()
+                mark_outdated(own, monitor, moment)
+                publish(own, monitor, moment, progress)
+                estimate(own, monitor, moment, progress)
+                own.state.set_warnings(warnings := _warnings(own, monitor, moment))
+                firing = alert_on_results(config, own, moment)
             with own.transaction():
                 own.passes.add(result := replace(ended("ok"), warnings=warnings, firing=firing))
                 own.state.update(good_pass_at=moment)
@@ -94,9 +99,12 @@ def run_pass(
     return result
 
 
-def _warnings(store: MonitorStore, monitor: Monitor) -> list[DataWarning]:
+def _warnings(store: MonitorStore, monitor: Monitor, now: Moment) -> list[DataWarning]:
     facts, undated = store.windows.facts(monitor.main_grain), sum(each.n_undated for each in store.checked_spans.all())
-    return list(monitor_warnings(monitor, facts, store.base_windows.held(), undated, store.state.get().examples))
+    return [
+        *monitor_warnings(monitor, facts, undated, store.state.get().examples),
+        *history_warnings(store.monitor, store.base_windows.held(), store.earlier_states.recent_losses(now)),
+    ]
 
 
 def _record_unfinished(config: Config, store: Store, result: Pass) -> None:
@@ -108,6 +116,15 @@ def _record_unfinished(config: Config, store: Store, result: Pass) -> None:
         with store.lease(result.monitor) as leased:
             if leased is not None:  # Whoever else has the lease will succeed, or come here too.
                 alert_on_failure(config, MonitorStore(leased, result.monitor), result.started_at)
+
+
+@contextmanager
+def explained(config: Config, name: str) -> Iterator[None]:
+    """For a read of a monitor's source outside a pass."""
+    try:
+        yield
+    except SourceError as error:
+        raise RocmonError(_explain(error, config, name)) from None
 
 
 def _explain(error: Exception, config: Config, name: str) -> str:

@@ -47,7 +47,7 @@ def mark_outdated(store: MonitorStore, monitor: Monitor, now: Moment) -> None:
         store.stale.mark("publish", store.windows.with_outdated_status(now, policy.label_wait))
         if policy.assumes_negative and now > last:
             calendar, wait = monitor.calendar, policy.label_wait
-            base = store.base_windows.as_read([Span(calendar.day_at(last - wait) - 1, calendar.day_at(now - wait) + 1)])
+            base = store.base_windows.within(Span(calendar.day_at(last - wait) - 1, calendar.day_at(now - wait) + 1))
             base = base[policy.are_mature(ends := base.ends(calendar)) & ~replace(policy, now=last).are_mature(ends)]
             store.stale.mark_days(base.model, base.day)
         if fingerprints != state.fingerprints:

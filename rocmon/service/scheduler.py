@@ -17,6 +17,7 @@ from rocmon.config import Config, Monitor
 from rocmon.config.loading import ConfigOrPath, as_config
 from rocmon.errors import StoreError
 from rocmon.notify.delivery import OutboxSender
+from rocmon.pipeline.configurations import end_removed_monitors
 from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.run import run_pass
 from rocmon.schedule import next_pass
@@ -97,8 +98,11 @@ class Passes:
             run = run_pass(self._config, self._store, name, None, Progress(lambda *_: self._moved(name), self.stop))
             self._log(run)
             self._deliver(name)
-            with suppress(StoreError), self._store.connect() as connection:  # The pass has said so already.
-                MonitorStates(connection, name).update(next_run_at=int(due.timestamp()))
+            with suppress(StoreError):  # The pass has said so already.
+                with self._store.connect() as connection:
+                    MonitorStates(connection, name).update(next_run_at=int(due.timestamp()))
+                if name == min(self._config.monitors):
+                    end_removed_monitors(self._config, self._store, run.started_at)
         finally:
             self._stuck_at.pop(name, None)
             self._running[name].release()

@@ -10,7 +10,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from waitress.server import create_server
 
-from rocmon.config.loading import config_from_text, read_config
+from rocmon.config.loading import config_from_text, read_config, saved_at
 from rocmon.errors import ConfigError, RocmonError, cause
 from rocmon.service.access import Access, is_loopback
 from rocmon.service.web import Web
@@ -68,36 +68,37 @@ class Service:
         os._exit(has_failed)  # A page that is being drawn would hold up a normal exit.
 
     def _edits(self) -> Iterator[str | ConfigError]:
-        """Until the service stops, each new text of the file, or why it cannot be read.
+        """Until the service stops, the text of the file each time that it is saved, or why it cannot be read.
 
         One counts when two looks in a row have found it, so that a file is not taken up while it is being written.
         """
         # A pipe can only be read once.
-        settled, seen, pause = self._text, self._text, _LOOK_SECONDS if self._path.is_file() else None
+        pause = _LOOK_SECONDS if self._path.is_file() else None
+        settled = seen = self._text, self._web.config.saved_at
         while not self._stop.wait(pause):
+            found: str | ConfigError
             try:
-                found: str | ConfigError = read_config(self._path)
+                look = (found := read_config(self._path)), saved_at(self._path)
             except ConfigError as error:
-                found = error
-            if seen == str(found) != settled:
+                look = str(found := error), 0
+            if seen == look != settled:
                 settled = seen
                 yield found
-            seen = str(found)
+            seen = look
 
     def _follow(self, edit: str | ConfigError) -> None:
         if isinstance(edit, ConfigError):
             raise edit
         former, web = self._web, self._web_for(edit)
-        if web.config != former.config:
-            if web.config.store != former.config.store:
-                web.store.upgrade()
-            self._text, self._web = edit, web
-            former.store.close()
-            # Its passes stop where they are, which loses nothing that they have committed.
-            worker, self._worker = self._worker, None
-            if worker:
-                worker.stop()
-            self._start_worker()
+        if web.config.store != former.config.store:
+            web.store.upgrade()
+        self._text, self._web = edit, web
+        former.store.close()
+        # Its passes stop where they are, which loses nothing that they have committed.
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.stop()
+        self._start_worker()
         log.info("Following %s as it now is.", self._path)
 
     def _web_for(self, text: str) -> Web:

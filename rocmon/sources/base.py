@@ -4,14 +4,14 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 from rocmon.arrays import Ints
 from rocmon.config import Settings
 from rocmon.errors import SourceError, did_you_mean, listing
 from rocmon.sources.parsing.columns import Column
 from rocmon.sources.parsing.times import TimeParser
-from rocmon.windows import Day, Moment, Span
+from rocmon.windows import NO_TIME, Day, Moment, Span
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Role:
 TIME, LABEL, MODEL, PREDICTION, ID = map(Role, ("time", "label", "model", "prediction", "id"))
 ROW_COUNT = Role("row_count")
 """How many rows each one stands for, where the database counted them."""
+LAST_TIME = Role("last_time")
+"""Where the database grouped rows, the latest time of each group. `TIME` is then its earliest."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,17 @@ class Chunk:
 class Extent:
     days: Span
     rows: int
+
+
+class UpdateMark(TypedDict):
+    """What a pass saw of `updated_at`. The store keeps it as JSON."""
+
+    values: list[Any]
+    """The largest ones of recent passes, in order."""
+    seen_at: list[int]
+    rows: list[int]
+    """Of the days before `until`: those with the first value, and then those above each value up to the next."""
+    until: int
 
 
 class Source(ABC):
@@ -63,8 +76,15 @@ class Source(ABC):
         """Roughly which days of a span have rows, and how many rows, if that can be told cheaply."""
         return None
 
-    def updated_days(self, mark: Any, now: Moment) -> tuple[set[Day], Any]:
-        """The days with rows that `updated_at` shows to have changed since a mark, and the next mark."""
+    def days_with_rows(self, span: Span) -> Span:
+        """Roughly from the first to the last within a span, if that can be told cheaply."""
+        return NO_TIME
+
+    def updated_days(self, mark: UpdateMark | None, now: Moment, recent: Day) -> tuple[set[Day], UpdateMark | None]:
+        """The days with rows that `updated_at` shows to have changed since a mark, and the next mark.
+
+        The days from `recent` on are read in any case.
+        """
         return set(), None
 
     def lacks_index(self) -> bool:

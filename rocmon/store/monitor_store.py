@@ -1,19 +1,24 @@
 """One monitor's part of the store."""
 
 import hashlib
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
+from rocmon.arrays import Names
 from rocmon.errors import ConfigError, did_you_mean, listing
+from rocmon.metrics.grouped import GroupedTally
 from rocmon.store.database import transaction
 from rocmon.store.table import MonitorTable
 from rocmon.store.tables.alerts import AlertStore
-from rocmon.store.tables.base_windows import BaseWindows, BaseWindowStore
+from rocmon.store.tables.base_windows import BaseWindows, BaseWindowStore, ReadWindows
 from rocmon.store.tables.calibrators import CalibratorStore
 from rocmon.store.tables.checked_spans import CheckedSpanStore
 from rocmon.store.tables.curves import CurveStore
+from rocmon.store.tables.earlier_states import EarlierStates, EarlierStateStore
 from rocmon.store.tables.estimates import EstimateStore
 from rocmon.store.tables.health import HealthStore
 from rocmon.store.tables.models import ModelStore
@@ -27,7 +32,7 @@ from rocmon.store.tables.stale import Stale, StaleStore
 from rocmon.store.tables.tallies import TallyStore
 from rocmon.store.tables.watches import WatchStore
 from rocmon.store.tables.windows import PublishedWindows, Selection
-from rocmon.windows import ALL_TIME, GRAINS
+from rocmon.windows import ALL_TIME, GRAINS, Moment, Span
 
 
 class MonitorStore:
@@ -39,6 +44,7 @@ class MonitorStore:
         self.read_settings = ReadSettingsStore(connection, monitor)
         self.checked_spans = CheckedSpanStore(connection, monitor)
         self.base_windows = BaseWindowStore(connection, monitor)
+        self.earlier_states = EarlierStateStore(connection, monitor)
         self.tallies = TallyStore(connection, monitor)
         self.stale = StaleStore(connection, monitor)
         self.models = ModelStore(connection, monitor)
@@ -57,9 +63,29 @@ class MonitorStore:
     def transaction(self) -> AbstractContextManager[None]:
         return transaction(self.connection)
 
+    def add_base_windows(self, windows: ReadWindows, tallies: Mapping[str, GroupedTally]) -> None:
+        """The `place` of each is its group in `tallies`."""
+        if windows:
+            packs, places = self.tallies.add(tallies, windows.place)
+            self.base_windows.insert(replace(windows, pack=packs, place=places).columns())
+
     def remove_base_windows(self, windows: BaseWindows) -> None:
         self.base_windows.remove(windows)
         self.tallies.remove(windows)
+
+    def supersede(self, windows: ReadWindows, reasons: Names | str, now: Moment) -> None:
+        """Remove base windows, and keep them as earlier states."""
+        self.base_windows.remove(windows)
+        self.keep_states(windows, reasons, now)
+
+    def keep_states(self, windows: ReadWindows, reasons: Names | str, now: Moment) -> None:
+        if windows:
+            self.earlier_states.add(windows, reasons, now)
+            self.drop_states(self.earlier_states.on(Span.around(windows.day)).surplus())
+
+    def drop_states(self, states: EarlierStates) -> None:
+        self.earlier_states.remove(states)
+        self.tallies.remove(states)
 
     def forget(self, model: str | None) -> None:
         """Delete all that is stored of one model, or of the whole monitor."""
@@ -69,6 +95,7 @@ class MonitorStore:
     def _forget(self, model: str | None) -> None:
         if model is not None:
             self.remove_base_windows(self.base_windows.load(ALL_TIME, [model]))
+            self.drop_states(self.earlier_states.on(ALL_TIME, model))
         for each in vars(self).values():
             if isinstance(each, MonitorTable) and (model is None or "model" in each.c):
                 each.delete(sa.true() if model is None else each.c.model == model)

@@ -13,8 +13,8 @@ START = datetime(2025, 11, 1, tzinfo=UTC)
 FIGURES = "n, n_labelled, n_rejected, threshold, tp, fp, fn, tn, auc, brier"
 
 
-def stream(days=60, a_day=96, start=START, model="a"):
-    rng = np.random.default_rng(0)
+def stream(days=60, a_day=96, start=START, model="a", seed=0):
+    rng = np.random.default_rng(seed)
     return [
         {"id": number, "ts": f"{start + timedelta(days=number / a_day):%Y-%m-%d %H:%M:%S}", "model": model}
         | {"score": rng.random(), "label": int(rng.random() < 0.4), "region": "ns"[number % 2]}
@@ -84,7 +84,7 @@ def test_label_that_arrives_200_days_late_revises_its_window(each_store):
 def test_loss_changes_no_stored_number_and_the_hold_ends_when_the_rows_return(filled, loss):
     before = numbers(filled)
     filled.change("CREATE TABLE backup AS SELECT * FROM predictions", loss)
-    assert "held" in [note.kind for note in filled.run().warnings]
+    assert "are held" in filled.run().warnings[0].text
     assert numbers(filled) == before
     filled.change("DELETE FROM predictions", "INSERT INTO predictions SELECT * FROM backup")
     filled.run()
@@ -99,11 +99,7 @@ def test_hourly_purge_around_one_row_that_stays_changes_no_stored_number(project
     for hour in range(1, 51):
         project.change(f"DELETE FROM predictions WHERE id < {4 * hour} AND id <> {stays}")
         project.run(NOW + timedelta(hours=hour))
-    if stays == 0:
-        # With the very first row in place, the first hour's loss looks like any small correction.
-        assert [row["n"] for row in project.windows()] == [1, 93, 96, 96, 96]
-    else:
-        assert numbers(project) == before
+    assert numbers(project) == before
 
 
 def test_purge_is_told_from_a_correction_when_the_days_before_it_are_not_due(filled, monkeypatch):
@@ -111,14 +107,14 @@ def test_purge_is_told_from_a_correction_when_the_days_before_it_are_not_due(fil
     before = numbers(filled)
     filled.change("DELETE FROM predictions WHERE ts < '2025-11-06 00:30:00'")
     filled.run()
-    assert (numbers(filled), held_days(filled)) == (before, 1)
+    assert (numbers(filled), held_days(filled)) == (before, 6)
 
 
-def test_many_small_deletions_cannot_wear_a_window_down(filled):
+def test_many_small_deletions_are_followed(filled):
     for first in range(200, 240, 2):
         filled.change(f"DELETE FROM predictions WHERE id IN ({first}, {first + 1})")
         filled.run()
-    assert filled.windows(where="held")[0]["n"] == 92
+    assert numbers(filled) == fresh_numbers(filled)
 
 
 def test_renamed_model_takes_its_history_along(filled):

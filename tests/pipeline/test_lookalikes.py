@@ -68,7 +68,7 @@ def test_new_calendar_keeps_its_days_if_the_pass_fails_and_a_purge_follows(fille
 
 
 def test_edit_that_finds_more_rows_does_not_replace_those_that_were_purged(project):
-    project.insert(stream(days=1) + stream(days=1, a_day=200, model="b"))
+    project.insert(stream(days=1) + stream(days=1, a_day=200, model="b", seed=1))
     project.configure(table=None, query="SELECT * FROM predictions WHERE model = 'a'").run()
     project.change("DELETE FROM predictions WHERE model = 'a'")
     project.configure(table="predictions", query=None).run()

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from rocmon.store import MonitorStore, Store
 from rocmon.store.table import metadata
+from rocmon.store.tables.checked_spans import DayContent
 from rocmon.windows import ALL_TIME, Span
 from tests.support.alerting import days, morning
 from tests.support.project import Project
@@ -18,16 +19,18 @@ def test_each_day_keeps_the_time_and_the_rows_of_its_last_read(tmp_path):
             table = MonitorStore(connection, "m").checked_spans
             for now in range(1, 200):
                 span = Span(*sorted(choose.sample(edges, 2)))
-                dated = {day: choose.randint(1, 2) for day in choose.sample(edges[:-1], 12)}
+                dated = {
+                    day: DayContent(choose.randint(1, 2), choose.randint(1, 2)) for day in choose.sample(edges[:-1], 12)
+                }
                 table.record(span, dated, {}, now)
-                expected |= {day: (dated.get(day, 0), now) for day in edges[:-1] if day in span}
+                expected |= {day: (dated.get(day, DayContent()), now) for day in edges[:-1] if day in span}
                 found = {
-                    day: (each.n * (day == each.span.start), each.checked_at)
+                    day: (DayContent(each.n, each.digest) if day == each.span.start else DayContent(), each.checked_at)
                     for each in table.all()
                     for day in edges[:-1]
                     if day in each.span
                 }
-                assert found == dict.fromkeys(edges[:-1], (0, None)) | expected
+                assert found == dict.fromkeys(edges[:-1], (DayContent(), None)) | expected
 
 
 def test_idle_pass_over_a_year_rewrites_only_a_few_rows_of_a_postgresql_store(tmp_path, postgres):

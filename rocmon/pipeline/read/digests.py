@@ -14,7 +14,9 @@ from rocmon.pipeline.read.interpret import SeenBaseWindows
 
 def digests(tallies: Mapping[str, GroupedTally], windows: SeenBaseWindows, models: Names) -> Ints:
     """One for each group. It covers the model and the time too, so no two base windows share one."""
-    total = _mixed(_of_names(models[windows.model]) + _mixed(_mixed(_bits(windows.start)) + _bits(windows.first)))
+    total = _of_names(models[windows.model])
+    for moments in windows.start, windows.last, *windows.firsts.T:
+        total = _mixed(total + _bits(moments))
     for segment, grouped in tallies.items():
         tally, found = grouped.tally, _of_names(grouped.values, segment)
         # A row of counts that are all zero would add nothing.

@@ -14,11 +14,12 @@ from rocmon.labels import POSITIVE, UNKNOWN, canonical
 from rocmon.metrics.tally import row_outcomes
 from rocmon.metrics.thresholds import snap
 from rocmon.pipeline.read.rows import Rows
-from rocmon.sources.base import ID, LABEL, MODEL, PREDICTION, ROW_COUNT, TIME, Chunk, Role, Source
+from rocmon.sources.base import ID, LABEL, LAST_TIME, MODEL, PREDICTION, ROW_COUNT, TIME, Chunk, Role, Source
 from rocmon.sources.parsing.columns import Coded, Column, as_bytes, coded, examples, name_of, numbers
-from rocmon.windows import NO_TIME, QUARTER_HOUR, Day, Span
+from rocmon.windows import NO_TIME, QUARTER_HOUR, Day, Span, any_holds
 
-_LATEST = np.iinfo(np.int64).max
+NO_ROW = np.iinfo(np.int64).max
+_MEANINGS = UNKNOWN + 1
 
 
 class UnsortedTimesError(Exception):
@@ -33,8 +34,21 @@ class SeenBaseWindows(Columns):
     """As a place among the names of models."""
     day: Ints
     start: Ints
+    last: Ints
+    """The moment of the latest row."""
+    firsts: Ints
+    """For each, the moment of its earliest row with each meaning of a label, or `NO_ROW`."""
+
+
+@dataclass(frozen=True)
+class _Times:
+    """Of each group of rows in a chunk."""
+
+    day: Ints
+    start: Ints
     first: Ints
-    """The moment of the earliest row."""
+    last: Ints
+    classes: Array
 
 
 class Numbering:
@@ -67,11 +81,12 @@ class Interpreter:
 
     def __init__(self, monitor: str, settings: Settings, source: Source, spans: Sequence[Span]) -> None:
         self._monitor, self._settings, self._source = monitor, settings, source
-        self._edges = np.array([edge for span in spans for edge in (span.start, span.end)])
+        self._spans = spans
         self.models = Numbering("model", settings.model, limits.MODELS, "Use the column that names the model.")
         way_out = "Use a column with fewer, or group them in a query."
         self.segments = [Numbering("segments", name, limits.SEGMENT_VALUES, way_out) for name in settings.segments]
-        self.cells = SeenBaseWindows(*np.empty((4, 0), np.int64))
+        none = np.empty(0, np.int64)
+        self.cells = SeenBaseWindows(none, none, none, none, none.reshape(0, _MEANINGS))
         self._cell_places: dict[int, int] = {}
         self.undated: Counter[Day] = Counter()
         self.days_met, self.rows_met = NO_TIME, 0
@@ -114,6 +129,8 @@ class Interpreter:
             return coded(columns[role]).only(groups)
 
         classes = self._classes(column(LABEL))
+        lasts = self._source.time_parser.read(columns[LAST_TIME]).seconds if LAST_TIME in columns else moments.seconds
+        times = _Times(days[groups], starts[groups], moments.seconds[groups], lasts[groups], classes)
         decided = by_row(self._decisions(column(PREDICTION))) if PREDICTION in columns else None
         decisions = None if decided is None else decided == POSITIVE
         values = [names.of(column(Role("segments", place))) for place, names in enumerate(self.segments)]
@@ -126,14 +143,14 @@ class Interpreter:
         for role in [*scores] or (None,):
             name = settings.score[role.place] if role and len(settings.score) > 1 else self._monitor
             models = self.models.of(column(MODEL)) if MODEL in columns else np.int16(self.models.place(name))
-            cells = by_row(self._cells(models, days[groups], starts[groups], moments.seconds[groups]))
+            cells = by_row(self._cells(models, times))
             found = self._scores(columns[role], chosen) if role else np.zeros(len(cells))
             lots.append(Rows(cells, row_outcomes(classes, found, decided), found, segments, decisions, repeats, ids))
         return lots
 
     def _within(self, days: Ints) -> Mask:
         distinct, places = factorize(days)
-        within: Mask = (self._edges.searchsorted(distinct, "right") % 2 == 1)[places]
+        within: Mask = any_holds(self._spans, distinct)[places]
         return within
 
     def _count_undated(self, chunk: Chunk, unreadable: Mask, sizes: Array | None) -> None:
@@ -174,18 +191,21 @@ class Interpreter:
             binned: Array = sign * snap(sign * scores, scale) / scale
         return binned
 
-    def _cells(self, models: Array | np.int16, days: Ints, starts: Ints, moments: Ints) -> Array:
+    def _cells(self, models: Array | np.int16, times: _Times) -> Array:
         # Every window starts on a quarter of an hour.
-        keys, places = factorize(starts // QUARTER_HOUR * len(self.models.places) + models)
+        keys, places = factorize(times.start // QUARTER_HOUR * len(self.models.places) + models)
         quarters, own = np.divmod(keys, len(self.models.places))
-        met = SeenBaseWindows(own, np.empty(len(keys), np.int64), quarters * QUARTER_HOUR, np.full(len(keys), _LATEST))
-        met.day[places] = days
-        np.minimum.at(met.first, places, moments)
+        days, lasts = np.zeros((2, len(keys)), np.int64)
+        met = SeenBaseWindows(own, days, quarters * QUARTER_HOUR, lasts, np.full((len(keys), _MEANINGS), NO_ROW))
+        met.day[places] = times.day
+        np.maximum.at(met.last, places, times.last)
+        np.minimum.at(met.firsts.ravel(), places * _MEANINGS + times.classes, times.first)
         known = self._cell_places
         cells = np.array(
             [known.setdefault(key, len(known)) for key in (quarters * limits.MODELS + own).tolist()], np.int32
         )
         self.cells = SeenBaseWindows.concatenate([self.cells, met[cells >= len(self.cells)]])
-        np.minimum.at(self.cells.first, cells, met.first)
+        self.cells.last[cells] = np.maximum(self.cells.last[cells], met.last)
+        self.cells.firsts[cells] = np.minimum(self.cells.firsts[cells], met.firsts)
         placed: Array = cells[places]
         return placed

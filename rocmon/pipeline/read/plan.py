@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from rocmon.parallel import WORKERS, batched, batched_by
 from rocmon.policy import WindowPolicy
@@ -42,13 +43,15 @@ def due(
     # Taken to be the time until the next pass as well.
     pause = min(now - last_pass, (recheck or 0) / 2)
 
+    pointed_to = {each.span for each in touching(checked, (Span(day, day + 1) for day in changed))}
+
     def is_urgent(each: CheckedSpan) -> bool:
         at, start = each.checked_at, midnight(each.span.start)
         if at is None or at > now or at < midnight(each.span.end) + RECENT:
             return True
         turning_final = start + policy.label_wait <= now and at < midnight(each.span.end) + policy.label_wait
         overdue = recheck is not None and at + recheck <= now + pause
-        return turning_final or overdue or any(day in each.span for day in changed)
+        return turning_final or overdue or each.span in pointed_to
 
     def neglect(each: CheckedSpan) -> float:
         provisional = now < midnight(each.span.start + 1) + policy.label_wait
@@ -67,6 +70,19 @@ def due(
             chosen.append(each)
             allowance -= each.n
     return sorted(chosen, key=lambda each: each.span)
+
+
+def touching(checked: Sequence[CheckedSpan], spans: Iterable[Span]) -> list[CheckedSpan]:
+    """Those that have any of these days. `checked` must cover all time."""
+    places = (
+        range(bisect_right(checked, span.start, key=_start) - 1, bisect_left(checked, span.end, key=_start))
+        for span in joined(spans)
+    )
+    return [checked[place] for place in dict.fromkeys(chain.from_iterable(places))]
+
+
+def _start(each: CheckedSpan) -> Day:
+    return each.span.start
 
 
 def requests_for(source: Source, chosen: Sequence[CheckedSpan], policy: WindowPolicy) -> list[ReadRequest]:

@@ -13,17 +13,18 @@ from rocmon.errors import SourceError, TooMuchError
 from rocmon.keys import WHOLE
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
 from rocmon.metrics.grouped import GroupedTally
-from rocmon.metrics.tally import BAD_SCORE, CLASSES, Tally, tally_rows
-from rocmon.metrics.thresholds import are_probabilities
+from rocmon.metrics.tally import Tally, tally_rows
 from rocmon.parallel import in_parallel
+from rocmon.pipeline.read.contents import as_bits, contents, counted
 from rocmon.pipeline.read.copies import without_copies
 from rocmon.pipeline.read.digests import digests
-from rocmon.pipeline.read.interpret import Interpreter, SeenBaseWindows
+from rocmon.pipeline.read.interpret import NO_ROW, Interpreter, SeenBaseWindows
 from rocmon.pipeline.read.plan import ReadRequest, split
 from rocmon.pipeline.read.rows import RowBuffer, Rows
 from rocmon.quality import Examples
 from rocmon.sources.base import Source
 from rocmon.store.tables.base_windows import ReadWindows
+from rocmon.store.tables.checked_spans import DayContent
 from rocmon.windows import ALL_TIME, NO_TIME, Day, Span
 
 _ROWS_A_VALUE = 4
@@ -38,12 +39,15 @@ class SourceBatch:
     """Their `place` is their group in `tallies`."""
     tallies: Mapping[str, GroupedTally]
     """By segment."""
-    dated: Mapping[Day, int]
-    """How many of the source's rows each day has."""
+    dated: Mapping[Day, DayContent]
     undated: Mapping[Day, int]
     """How many rows without a readable time are counted with each day."""
     examples: Examples
     sortable: bool
+
+    @property
+    def n_dated(self) -> int:
+        return sum(each.n for each in self.dated.values())
 
 
 @dataclass(frozen=True)
@@ -96,8 +100,7 @@ class Reader:
     def _days_to_split(self, request: ReadRequest, interpreter: Interpreter, error: TooMuchError) -> Span:
         """Where the rows are known to lie, or nothing if fewer days would not help."""
         if error.key == "timeout":
-            extent = self.source.extent(Span(request.spans[0].start, request.spans[-1].end))
-            return extent.days if extent and extent.rows else NO_TIME
+            return self.source.days_with_rows(Span(request.spans[0].start, request.spans[-1].end))
         # A column whose values hardly repeat is an id, and the wrong one to name models or segments.
         limit = limits.MODELS if error.key == "model" else limits.SEGMENT_VALUES
         return interpreter.days_met if interpreter.rows_met >= _ROWS_A_VALUE * limit else NO_TIME
@@ -137,37 +140,30 @@ class Reader:
         days, places = factorize(found.day)
         dated = np.bincount(places, found.n).astype(np.int64) // max(len(settings.score), 1)
         undated = {day: n for day, n in interpreter.undated.items() if any(day in span for span in part.spans)}
-        by_day = dict(zip(days.tolist(), dated.tolist(), strict=True))
+        np.add.at(sums := np.zeros(len(days), np.int64), places, found.digest)
+        by_day = dict(zip(days.tolist(), map(DayContent, dated.tolist(), sums.tolist()), strict=True))
         return SourceBatch(part.spans, found, tallies, by_day, undated, interpreter.examples, interpreter.sortable)
 
     def _describe(self, cells: SeenBaseWindows, models: Names, tallies: Mapping[str, GroupedTally]) -> ReadWindows:
-        whole, size = tallies[WHOLE].tally, len(cells)
-        totals, rejected = whole.totals.astype(np.int64), whole.rejected.astype(np.int64)
-        n = totals.sum(axis=0) + rejected.sum(axis=0)
-        scores, labels = n - rejected[BAD_SCORE - CLASSES], totals[NEGATIVE] + totals[POSITIVE]
-        filled, probabilities = np.diff(whole.offsets) > 0, np.ones(size, bool)
-        probabilities[filled] = are_probabilities(
-            whole.scores[[whole.offsets[:-1][filled], whole.offsets[1:][filled] - 1]]
-        ).all(axis=0)
+        size, firsts = len(cells), np.where(cells.firsts == NO_ROW, 0, cells.firsts)
+        names = "hold", "pack", "former_first", "present", "loss_seen_at", "since"
+        unset: dict[str, Array] = {name: np.zeros(size, np.int64) for name in names}
         return ReadWindows(
             model=models[cells.model],
             start=cells.start,
             day=cells.day,
             hourly=np.full(size, self.settings.hourly),
-            n=n,
-            labels=labels,
-            unlabelled=totals[UNLABELLED],
-            entries=np.diff(whole.offsets),
-            held=np.zeros(size, bool),
-            pack=np.zeros(size, np.int64),
             place=np.arange(size),
-            first=cells.first,
-            scores=scores,
-            most_scores=scores,
-            most_labels=labels,
-            probabilities=probabilities,
+            first=cells.firsts.min(axis=1),
+            last=cells.last,
+            first_negative=firsts[:, NEGATIVE],
+            first_positive=firsts[:, POSITIVE],
+            first_unlabelled=firsts[:, UNLABELLED],
+            intact=as_bits(contents(tallies, self.settings.segments, size) > 0),
             digest=digests(tallies, cells, models),
             read_fingerprint=np.full(size, self.settings.read_fingerprint, object),
+            **counted(tallies[WHOLE].tally),
+            **unset,
         )
 
 

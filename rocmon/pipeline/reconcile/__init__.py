@@ -1,1 +1,1 @@
-"""Step 2 of a pass: store the new tallies, except where the source has lost rows."""
+"""Step 2 of a pass: store the new tallies, and keep what retention has taken from the source."""

@@ -1,84 +1,83 @@
 """Telling rows that are gone from rows that only went to another model, by their scores."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rocmon.arrays import Floats
-from rocmon.labels import UNLABELLED
-from rocmon.metrics.tally import Tally
+from rocmon.arrays import Array, Floats, Ints, Mask, ratio
+from rocmon.keys import WHOLE
+from rocmon.pipeline.read.contents import ROWS, SCORES
+from rocmon.pipeline.reconcile.pairs import Pairs, ScoreCounts, Side
+from rocmon.sources.parsing.columns import NONE
 
 _ARRIVALS = 0.05
 """The share of new rows that may come along with a move."""
 
 
 @dataclass(frozen=True)
-class ScoreChanges:
-    """How many rows, and labelled rows, a model gained or lost at each score. Rejected rows are at infinity."""
+class Moves:
+    """By pair, in rows."""
 
-    scores: Floats
-    rows: Floats
-    labels: Floats
-    flagged: Floats
-    """By class, of logged decisions."""
-
-    @classmethod
-    def between(cls, before: Sequence[Tally], after: Sequence[Tally]) -> "ScoreChanges":
-        signed = [(-1.0, tally) for tally in before] + [(1.0, tally) for tally in after]
-        scores = np.concatenate([np.append(tally.scores, np.inf) for _, tally in signed])
-        rows = [sign * np.append(tally.counts.sum(axis=0), tally.rejected.sum()) for sign, tally in signed]
-        labels = [sign * np.append(tally.counts[:UNLABELLED].sum(axis=0), 0) for sign, tally in signed]
-        distinct, places = np.unique(scores, return_inverse=True)
-        sums = (np.bincount(places, np.concatenate(counts)).astype(float) for counts in (rows, labels))
-        flagged = np.sum([sign * np.nan_to_num(tally.flagged[:, 0]) for sign, tally in signed], axis=0)
-        return cls(distinct, next(sums), next(sums), flagged)
+    gone: Floats
+    """Stored ones that the source lacks, wherever they went."""
+    to_named: Floats
+    """Those of them that another model has. A row that lost the name of its model is not among them."""
+    to_any: Floats
+    gained: Floats
+    """The source's that the store lacks."""
+    taken: Floats
+    """Those of them that another model had."""
 
 
-@dataclass(frozen=True)
-class Loss:
-    gone: int = 0
-    """Rows that no other model has."""
-    moved: int = 0
-    moved_labels: int = 0
+def find_moves(pairs: Pairs) -> Moves:
+    """A row that one model gained explains one loss at most."""
+    (loser, lost_at, lost), (gainer, gained_at, gained) = (
+        _surplus(pairs.stored, pairs.fresh, pairs.stored_scores),
+        _surplus(pairs.fresh, pairs.stored, pairs.fresh_scores),
+    )
+    keys = pairs.period[np.append(loser, gainer)].astype(complex)
+    keys.imag = np.append(lost_at, gained_at)
+    keys, places = np.unique(keys, return_inverse=True)
+    losses, gains = np.split(places, [len(loser)])
+    all_lost, all_gained = np.bincount(losses, lost, len(keys)), np.bincount(gains, gained, len(keys))
+    is_real = _is_no_coincidence(pairs, keys.real.astype(np.int64), all_lost, all_gained)
+    counted = gained * (is_real[pairs.period] | (pairs.model == NONE))[gainer]
+
+    def by_pair(pair: Ints, rows: Array) -> Floats:
+        return np.bincount(pair, rows, len(pairs)).astype(float)
+
+    def moved(gained: Array) -> Floats:
+        return by_pair(loser, lost * (np.bincount(gains, gained, len(keys))[losses] / all_lost[losses]).clip(max=1))
+
+    taken = by_pair(gainer, counted * ratio(all_lost, all_gained)[gains].clip(max=1))
+    to_named = moved(counted * (pairs.model != NONE)[gainer])
+    return Moves(by_pair(loser, lost), to_named, moved(counted), by_pair(gainer, gained), taken)
 
 
-def losses(differences: Mapping[str, ScoreChanges], was_held: bool) -> dict[str, Loss]:
-    """What each model lost in one base window. A row that another gained explains one loss at most."""
-    scores = np.unique(np.concatenate([each.scores for each in differences.values()]))
-    places = {model: scores.searchsorted(each.scores) for model, each in differences.items()}
-    rows, labels, all_lost = np.zeros((3, len(scores)))
-    for model, each in differences.items():
-        rows[places[model]] += each.rows.clip(0)
-        labels[places[model]] += each.labels.clip(0)
-        all_lost[places[model]] += (-each.rows).clip(0)
-    flagged = np.sum([each.flagged for each in differences.values()], axis=0)
-    rows *= _is_no_coincidence(all_lost, rows, flagged, was_held)
-    found = {}
-    for model, each in differences.items():
-        lost, at = (-each.rows).clip(0), places[model]
-        moved = np.minimum(lost, rows[at])
-        moved_labels = np.minimum(moved, np.minimum((-each.labels).clip(0), labels[at]))
-        rows[at] -= moved
-        labels[at] -= moved_labels
-        found[model] = Loss(int((lost - moved).sum()), int(moved.sum()), int(moved_labels.sum()))
-    return found
+def _surplus(side: Side, other: Side, counts: ScoreCounts) -> tuple[Ints, Floats, Floats]:
+    """The pairs and scores at which one side has more rows, and how many. Rejected rows are at infinity."""
+    rejected = (side.contents[ROWS] - side.contents[SCORES]) - (other.contents[ROWS] - other.contents[SCORES])
+    rows = np.append(counts.surplus, rejected)
+    pair, scores = np.append(counts.group, np.arange(side.size)), np.append(counts.scores, [np.inf] * side.size)
+    return pair[rows > 0], scores[rows > 0], rows[rows > 0]
 
 
-def came_from(newcomer: ScoreChanges, loser: ScoreChanges) -> bool:
-    """Whether every row that one model gained is one that another lost."""
-    _, gained, lost = np.intersect1d(newcomer.scores, loser.scores, assume_unique=True, return_indices=True)
-    return bool(np.minimum(newcomer.rows[gained], -loser.rows[lost]).clip(0).sum() == newcomer.rows.sum())
-
-
-def _is_no_coincidence(lost: Floats, gained: Floats, flagged: Floats, was_held: bool) -> bool:
-    """Whether equal scores show the same rows. Among heavy ties, any new rows would seem to be the lost ones.
+def _is_no_coincidence(pairs: Pairs, period: Ints, lost: Array, gained: Array) -> Mask:
+    """For each period, whether equal scores show the same rows. Among heavy ties, any new rows would seem to be them.
 
     There, all must add up. If they do not, the worst that follows is a row that counts for two models.
     """
-    if all(2 * np.count_nonzero(side == 1) >= side.sum() for side in (lost, gained)):
-        return True
-    arrived = gained.sum() - lost.sum()
-    adds_up = (gained >= lost).all() and np.abs(flagged).sum() <= arrived <= _ARRIVALS * lost.sum()
+
+    def sums(values: Array, where: Ints = period) -> Floats:
+        return np.bincount(where, values, pairs.period.max() + 1).astype(float)
+
+    def flagged(side: Side) -> Floats:
+        whole = side.tallies[WHOLE]
+        return np.array([sums(row, pairs.period[whole.groups]) for row in np.nan_to_num(whole.tally.flagged)])
+
+    are_distinct = (2 * sums(lost == 1) >= sums(lost)) & (2 * sums(gained == 1) >= sums(gained))
+    arrived, redecided = sums(gained - lost), np.abs(flagged(pairs.fresh) - flagged(pairs.stored)).sum(axis=0)
+    adds_up = (sums(lost > gained) == 0) & (redecided <= arrived) & (arrived <= _ARRIVALS * sums(lost))
     # Without scores, only the matrix can add up, which is too little to tie new rows to an earlier loss.
-    return bool(adds_up and (np.count_nonzero(lost) > 1 or not was_held))
+    was_held = sums(pairs.stored.windows.held, pairs.period[pairs.stored.pair]) > 0
+    return np.asarray(are_distinct | (adds_up & ((sums(lost > 0) > 1) | ~was_held)))

@@ -1,8 +1,6 @@
 """A monitor's rows in a database."""
 
-from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime, timedelta
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -10,14 +8,17 @@ import sqlalchemy as sa
 
 from rocmon import limits
 from rocmon.config import Monitor
+from rocmon.errors import TooMuchError
 from rocmon.labels import canonical
-from rocmon.sources.base import LABEL, TIME, Chunk, Extent, Source, find_column, find_roles
+from rocmon.parallel import T
+from rocmon.sources.base import LABEL, TIME, Chunk, Extent, Source, UpdateMark, find_column, find_roles
 from rocmon.sources.parsing.columns import Column, as_numpy, coded, numbers
 from rocmon.sources.parsing.times import Kind, TimeParser, epoch_units
 from rocmon.sources.sql.database import Database
 from rocmon.sources.sql.dialects.base import Statement, named
-from rocmon.sources.sql.statements import LARGEST_OFFSET, Statements
-from rocmon.windows import ALL_TIME, Day, Moment, Span, datetime_of
+from rocmon.sources.sql.statements import Statements
+from rocmon.sources.sql.updates import Updates
+from rocmon.windows import ALL_TIME, NO_TIME, Day, Moment, Span
 
 # These days exclude placeholder times in any zone.
 _PLAUSIBLE = Span(ALL_TIME.start + 4, ALL_TIME.end - 4)
@@ -63,48 +64,39 @@ class DatabaseSource(Source):
     def extent(self, span: Span) -> Extent | None:
         if not self.sliceable:
             return None
-        select, count, sql = self._database.select, self._database.count, self._sql
+        found = self.days_with_rows(span)
+        days = found or span
 
+        def count(days: Span) -> int:
+            # If that is too slow, so will the read be, which is then split.
+            return self._unless_slow(lambda: self._database.count(self._sql.within(days)), 0)
+
+        if len(found) > 2 * _SAMPLE_DAYS:
+            # Where a stray time stretches the days, their middle is empty.
+            middle = days.start + len(days) // 2
+            if (sample := count(Span(middle, middle + _SAMPLE_DAYS))) >= _SAMPLE_ROWS:
+                return Extent(days, sample * len(days) // _SAMPLE_DAYS)
+        return Extent(days, count(span))
+
+    def days_with_rows(self, span: Span) -> Span:
+        if not self.sliceable:
+            return NO_TIME
+        select, sql = self._database.select, self._sql
         # Each on its own, so that an index can answer at once.
         ends = [
             select(end(sql.time).label("rocmon_end")).where(sql.within(span & _PLAUSIBLE)).subquery()
             for end in (sa.func.min, sa.func.max)
         ]
-        found = [day for end in ends for day in self._days(sa.select(sql.sent_time(end.c.rocmon_end)))]
-        days = (Span(found[0], found[1] + 1) & span if len(found) == 2 else None) or span
-        if len(found) == 2 and len(days) > 2 * _SAMPLE_DAYS:
-            # Where a stray time stretches the days, their middle is empty.
-            middle = days.start + len(days) // 2
-            if (sample := count(sql.within(Span(middle, middle + _SAMPLE_DAYS)))) >= _SAMPLE_ROWS:
-                return Extent(days, sample * len(days) // _SAMPLE_DAYS)
-        return Extent(days, count(sql.within(span)))
+        days = (day for end in ends for day in self._days(sa.select(sql.sent_time(end.c.rocmon_end))))
+        found = self._unless_slow(lambda: list(days), [span.start, span.end - 1])
+        return Span(found[0], found[1] + 1) & span if len(found) == 2 else NO_TIME
 
-    def updated_days(self, mark: Any, now: Moment) -> tuple[set[Day], Any]:
-        """A mark is the largest value seen, and how many rows had it: more may get that same value later."""
+    def updated_days(self, mark: UpdateMark | None, now: Moment, recent: Day) -> tuple[set[Day], UpdateMark | None]:
         if not self._monitor.updated_at or not self.sliceable:
             return set(), None
-        database, updated = self._database, named(self._updated_at)
-        kind = database.kind(self._updated_at)
-
-        def literal(value: Any) -> Any:
-            return database.dialect.literal(_restored(value, kind))
-
-        # One value in the future would hide every change until then. A number may be a version, and not a time.
-        present = datetime_of(now if kind is Kind.ZONED else now + LARGEST_OFFSET)
-        limit = str(present.date() + timedelta(1) if kind in {Kind.DATE, Kind.TEXT} else present.replace(tzinfo=None))
-        so_far = sa.true() if kind.is_number else updated <= literal(limit)
-        ((largest,),) = database.rows(database.select(sa.func.max(updated)).where(so_far))
-        newest = largest if largest is None or isinstance(largest, int | float | str) else str(largest)
-        next_mark = [newest, 0 if newest is None else database.count(updated == literal(newest))]
-        if mark is None:
-            return set(), next_mark
-        value, rows = mark
-        if value is None:
-            changed: Any = updated.is_not(None)
-        else:
-            rows_now = next_mark[1] if value == newest else database.count(updated == literal(value))
-            changed = updated > literal(value) if rows_now == rows else updated >= literal(value)
-        return set(self._days(self._sql.times(changed))), next_mark
+        updates = Updates(self._database, self._sql, self._updated_at, self._database.kind(self._updated_at))
+        changed, following = updates.since(mark, now, recent)
+        return set(() if changed is None else self._days(self._sql.times(changed))), following
 
     def lacks_index(self) -> bool:
         return self._database.lacks_index(self._roles[TIME])
@@ -112,8 +104,16 @@ class DatabaseSource(Source):
     def close(self) -> None:
         self._database.close()
 
+    def _unless_slow(self, query: Callable[[], T], otherwise: T) -> T:
+        """If even a day without rows takes too long, no smaller read would help, and that is the error."""
+        try:
+            return query()
+        except TooMuchError:
+            self._database.count(self._sql.within(Span(_PLAUSIBLE.start, _PLAUSIBLE.start + 1)))
+            return otherwise
+
     def _days(self, statement: Statement) -> Iterator[Day]:
-        for (times,) in self._database.fetch(statement):
+        for times, *_ in self._database.fetch(statement):
             moments = self.time_parser.read(times)
             days, _ = self._monitor.calendar.base_windows(moments.seconds[moments.readable], hourly=False)
             yield from np.unique(days).tolist()
@@ -125,15 +125,3 @@ class DatabaseSource(Source):
 
 def _is_packed(column: Column) -> bool:
     return isinstance(column, pa.ListArray | pa.LargeListArray)
-
-
-def _restored(value: Any, kind: Kind) -> Any:
-    """A mark's value, back from the text that it is kept as."""
-    if not isinstance(value, str):
-        return value
-    if kind is Kind.DATE:
-        return date.fromisoformat(value)
-    if kind.is_time:
-        moment = datetime.fromisoformat(value)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC if kind is Kind.ZONED else None)
-    return float(value) if kind.is_number else value

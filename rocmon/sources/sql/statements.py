@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from rocmon.config import Settings
 from rocmon.metrics.thresholds import snap
-from rocmon.sources.base import ID, ROW_COUNT, TIME, Role
+from rocmon.sources.base import ID, LAST_TIME, ROW_COUNT, TIME, Role
 from rocmon.sources.parsing.times import Kind, TimeParser
 from rocmon.sources.sql.dialects.base import Expression, SourceDialect, Statement, named
 from rocmon.windows import ALL_TIME, DAY, HOUR, Day, Span, date_of, datetime_of, offsets
@@ -107,7 +107,7 @@ class Statements:
         column: dict[Role, Expression] = dict(zip(values, inner.c, strict=True))
 
         by_row = [role for role in (ID, *scores) if packed and role in column]
-        sent = {TIME: self.sent_time(sa.func.min(column[TIME]))}
+        sent = {TIME: self.sent_time(sa.func.min(column[TIME])), LAST_TIME: self.sent_time(sa.func.max(column[TIME]))}
         sent |= {role: dialect.text(column[role]) for role in names if role not in by_row}
         if packed:
             sent |= {role: dialect.pack(column[role], role != ID) for role in by_row}

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
-from sqlalchemy import BigInteger, Boolean, Integer, Text
+from sqlalchemy import BigInteger, Boolean, Integer, SmallInteger, Text
 
 from rocmon.alerts.rhythm import Activity
-from rocmon.arrays import Columns, Ints, Mask, Names, factorize_names, map_distinct
-from rocmon.quality import HeldWindows
-from rocmon.store.table import MonitorTable, define, keys, required
+from rocmon.arrays import Columns, Ints, Mask, Names, factorize_names, map_distinct, run_edges
+from rocmon.parallel import batched
+from rocmon.quality import HeldWindows, Hold
+from rocmon.store.table import MOST_IN_LIST, MonitorTable, define, keys, required
 from rocmon.store.tables.models import ModelStore
 from rocmon.windows import DAY, HOUR, Calendar, Day, Moment, Span
 
@@ -28,10 +31,20 @@ class BaseWindows(Columns):
     unlabelled: Ints
     entries: Ints
     """Distinct scores."""
-    held: Mask
+    hold: Ints
+    """A `Hold`."""
     pack: Ints
     place: Ints
     """With `pack`, where its tallies are."""
+
+    @property
+    def held(self) -> Mask:
+        return self.hold > Hold.NONE
+
+    @property
+    def location(self) -> Ints:
+        """Its pack and place as one number, which no other state of any window has."""
+        return self.pack << 32 | self.place
 
     def ends(self, calendar: Calendar) -> Ints:
         return np.where(self.hourly, self.start + HOUR, map_distinct(calendar.midnight, self.day + 1))
@@ -39,16 +52,39 @@ class BaseWindows(Columns):
 
 @dataclass(frozen=True, eq=False)
 class ReadWindows(BaseWindows):
-    """With all that it takes to compare them with the source."""
+    """With all that it takes to compare them with the source. A moment of 0 is none, or not known."""
 
     first: Ints
-    """The moment of the earliest row."""
-    scores: Ints
-    most_scores: Ints
-    most_labels: Ints
+    last: Ints
+    """With `first`, the moments of the earliest row and the latest."""
+    first_negative: Ints
+    first_positive: Ints
+    first_unlabelled: Ints
+    former_first: Ints
+    """What `first` was before an earlier row came."""
+    intact: Ints
+    """One bit for each kind of content of which the source still has more than a remnant."""
+    present: Ints
+    """Of a held window, how many of its rows the source still has."""
+    loss_seen_at: Ints
+    """When a pass first saw the loss that it waits to follow."""
+    since: Ints
+    """When it was first stored, or last changed other than by growing."""
     probabilities: Mask
     digest: Ints
     read_fingerprint: Names
+
+
+def state_columns() -> list[sa.Column[Any]]:
+    """Those of `ReadWindows`, but for the model and the start."""
+    return [
+        *required("pack n labels unlabelled entries first last first_negative first_positive", BigInteger),
+        *required("first_unlabelled former_first intact present loss_seen_at since digest", BigInteger),
+        *required("day place", Integer),
+        *required("hold", SmallInteger),
+        *required("hourly probabilities", Boolean),
+        *required("read_fingerprint", Text),
+    ]
 
 
 @dataclass(frozen=True)
@@ -64,10 +100,7 @@ class BaseWindowStore(MonitorTable):
         "rocmon_internal_base_windows",
         keys("monitor model"),
         keys("start", BigInteger),
-        required("day place", Integer),
-        required("hourly held probabilities", Boolean),
-        required("first n scores labels unlabelled entries most_scores most_labels digest pack", BigInteger),
-        required("read_fingerprint", Text),
+        state_columns(),
         indexes={"monitor day": None},
     )
 
@@ -78,12 +111,36 @@ class BaseWindowStore(MonitorTable):
         found = BaseWindows(*self._arrays(query))
         return found[days.holds(found.day)]
 
-    def as_read(self, spans: Sequence[Span]) -> ReadWindows:
+    def within(self, days: Span) -> ReadWindows:
         """Of all models."""
-        query, day = self._fields(ReadWindows).order_by(self.c.day), self.c.day
-        parts = [ReadWindows(*self._arrays(query.where(day >= each.start, day < each.end))) for each in spans]
-        found = ReadWindows.concatenate(parts)
-        return found[np.lexsort((found.start, factorize_names(found.model)[1]))]
+        query = self._fields(ReadWindows).where(self.c.day >= days.start, self.c.day < days.end)
+        return _in_order([ReadWindows(*self._arrays(query))])
+
+    def on(self, days: Iterable[Day]) -> ReadWindows:
+        return self._having("day", sorted(days))
+
+    def of_models(self, models: Iterable[str]) -> ReadWindows:
+        return self._having("model", sorted(models))
+
+    def days(self, spans: Iterable[Span]) -> set[Day]:
+        """Those that have base windows."""
+        query, day = self._select("day").distinct(), self.c.day
+        return {found for each in spans for (found,) in self._rows(query.where(day >= each.start, day < each.end))}
+
+    def newest_starts(self, models: Iterable[str], now: Moment) -> dict[str, Moment]:
+        """Of each one's base windows that have begun."""
+        query = self._select("model", sa.func.max(self.c.start)).where(self.c.start <= now).group_by(self.c.model)
+        lists = batched(models, MOST_IN_LIST)
+        return dict(row for some in lists for row in self._rows(query.where(self.c.model.in_(some))))
+
+    def followed_days(self, fingerprint: str) -> set[Day]:
+        """Those with windows that were read under some settings, and are not held."""
+        return {day for (day,) in self._rows(self._select("day", read_fingerprint=fingerprint, hold=0).distinct())}
+
+    def waiting_since(self, moment: Moment) -> set[Day]:
+        """The days with a loss that was first seen then or earlier."""
+        query = self._select("day", hold=int(Hold.WAITING)).where(self.c.loss_seen_at <= moment)
+        return {day for (day,) in self._rows(query.distinct())}
 
     def remove(self, windows: BaseWindows) -> None:
         self.delete_by(model=windows.model.tolist(), start=windows.start.tolist())
@@ -97,8 +154,13 @@ class BaseWindowStore(MonitorTable):
         return {model: ModelSize(size, int(entries), bool(flag)) for model, size, entries, flag in self._rows(query)}
 
     def held(self) -> list[HeldWindows]:
-        query = self._select("model", sa.func.count(), sa.func.min(self.c.day), sa.func.max(self.c.day), held=True)
-        return [HeldWindows(*row) for row in self._rows(query.group_by(self.c.model).order_by(self.c.model))]
+        """Each model's, in runs that are held for the same reason."""
+        query = self._select("model", "hold", "day").where(self.c.hold > 0).order_by(self.c.model, self.c.start)
+        models, holds, days = self._arrays(query)
+        return [
+            HeldWindows(models[first], Hold(holds[first]), end - first, Span.around(days[first:end]))
+            for first, end in pairwise(run_edges(models, holds).tolist())
+        ]
 
     def activities(self, models: Iterable[str], length: int, now: Moment, duration: int) -> dict[str, Activity]:
         """As many base windows of a length as would fill `duration`. Those in the future would hide any silence."""
@@ -116,3 +178,12 @@ class BaseWindowStore(MonitorTable):
         models = ModelStore.table.c
         last = self._select("day", model=models.model).order_by(self.c.start.desc()).limit(1).scalar_subquery()
         return dict(self._rows(sa.select(models.model, last).where(models.monitor == self.monitor)))
+
+    def _having(self, column: str, values: Sequence[object]) -> ReadWindows:
+        query, lists = self._fields(ReadWindows), list(batched(values, MOST_IN_LIST)) or [[]]
+        return _in_order([ReadWindows(*self._arrays(query.where(self.c[column].in_(some)))) for some in lists])
+
+
+def _in_order(parts: Sequence[ReadWindows]) -> ReadWindows:
+    found = ReadWindows.concatenate(parts)
+    return found[np.lexsort((found.start, factorize_names(found.model)[1]))]

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Boolean, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Double, Text
 
 from rocmon.config import Settings
 from rocmon.quality import DataWarning, Examples
@@ -19,7 +20,7 @@ class MonitorState:
     """Of the settings that the source is read under. The next four are what reading under them has shown."""
     sliceable: bool = True
     seen_labels: Sequence[str] = ()
-    updated_mark: Sequence[object] | None = None
+    updated_mark: Any = None
     examples: Examples = field(default_factory=dict)
     settings: Settings | None = None
     published_at: Moment | None = None
@@ -32,14 +33,23 @@ class MonitorState:
     good_pass_at: Moment | None = None
     """Kept here, since a long run of failures pushes it out of the record of passes."""
     next_run_at: Moment | None = None
+    config_path: str | None = None
+    """Of the configuration that it follows. The next three are of that too."""
+    config_digest: str | None = None
+    config_saved_at: float = 0
+    config_loaded_at: float = 0
+    is_configured: bool = True
+    removed_by: float = 0
+    """When the last edit that took it out of its file was saved."""
 
 
 class MonitorStates(MonitorTable):
     table = define(
         "rocmon_internal_monitors",
         keys("monitor"),
-        optional("read_fingerprint settings", Text),
-        optional("sliceable", Boolean),
+        optional("read_fingerprint settings config_path config_digest", Text),
+        optional("sliceable is_configured", Boolean),
+        optional("config_saved_at config_loaded_at removed_by", Double),
         optional("seen_labels updated_mark examples fingerprints warnings", JSON),
         required("edition", BigInteger),
         optional("published_at good_pass_at next_run_at", Timestamp),

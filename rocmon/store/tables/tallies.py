@@ -44,7 +44,7 @@ class EncodedTallies:
             [replace(part, groups=part.groups + number * _PLACES) for part, number in parts]
         )
         wanted = map_distinct(numbers.__getitem__, self.windows.pack) * _PLACES + self.windows.place
-        return found.regrouped(wanted, wanted + 1)
+        return found.picked(wanted)
 
 
 class TallyStore(MonitorTable):
@@ -61,12 +61,19 @@ class TallyStore(MonitorTable):
         rows = self._of_packs(self._select("pack", "tally", segment=segment), np.unique(windows.pack).tolist())
         return EncodedTallies(windows, dict(rows))
 
+    def fetch_all(self, windows: BaseWindows) -> dict[str, GroupedTally]:
+        """By segment, whatever settings they were read under."""
+        packs = np.unique(windows.pack).tolist()
+        segments = {WHOLE, *(segment for (segment,) in self._of_packs(self._select("segment").distinct(), packs))}
+        return {segment: self.fetch(windows, segment).decoded() for segment in sorted(segments)}
+
     def add(self, tallies: Mapping[str, GroupedTally], groups: Ints) -> tuple[Ints, Ints]:
         """Store some groups of each segment's tally. Returns their packs and their places."""
-        tallies = {segment: each.regrouped(groups, groups + 1) for segment, each in tallies.items()}
+        tallies = {segment: each.picked(groups) for segment, each in tallies.items()}
         weights = np.zeros(len(groups))
         for each in tallies.values():
-            weights = np.maximum(weights, np.bincount(each.groups, np.diff(each.tally.offsets) + _ENTRIES_OF_A_WINDOW))
+            entries = np.diff(each.tally.offsets) + _ENTRIES_OF_A_WINDOW
+            weights = np.maximum(weights, np.bincount(each.groups, entries, len(groups)))
         edges = run_edges(weights.cumsum() // _PACK_ENTRIES, weights >= _PACK_ENTRIES)
         sizes, last = np.diff(edges), self._rows(self._select(sa.func.max(self.c.pack)))[0][0]
         packs, places = np.arange(len(sizes)) + (last or 0) + 1, np.arange(len(groups)) - edges[:-1].repeat(sizes)

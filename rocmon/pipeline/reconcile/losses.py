@@ -1,0 +1,151 @@
+"""What the source has lost of each pair, as far as the pair itself shows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rocmon.arrays import Floats, Mask, ratio
+from rocmon.labels import UNLABELLED
+from rocmon.metrics.tally import CLASSES
+from rocmon.pipeline.read.contents import LABELS, ROWS, SCORES
+from rocmon.pipeline.reconcile.moves import Moves, find_moves
+from rocmon.pipeline.reconcile.pairs import Pairs, Side
+from rocmon.policy import WindowPolicy
+
+REMNANT = 0.1
+"""The share that a purge may spare, as for open cases."""
+MOST = 0.75
+"""The share of a window's rows that shows the source to have the same ones."""
+_COPIES_TO_TELL = 10
+
+
+@dataclass(frozen=True)
+class Losses:
+    """Each property is by pair, or kind by pair."""
+
+    pairs: Pairs
+    policy: WindowPolicy
+    is_newest: Mask
+    """Whether the store has no later window of the model, so that rows may still be arriving in this one."""
+
+    @cached_property
+    def moves(self) -> Moves:
+        return find_moves(self.pairs)
+
+    @cached_property
+    def amounts(self) -> Floats:
+        """Rows that were deleted, and labels, scores and values that were emptied."""
+        pairs, counts, gone = self.pairs, self.pairs.stored_scores, self.moves.gone
+        had, has = pairs.stored.contents, pairs.fresh.contents
+        deleted = np.minimum((counts.own - counts.other).clip(0), counts.surplus)
+        rows = np.array([*map(pairs.sums, deleted), gone]) * np.nan_to_num(1 - ratio(self.moves.to_named, gone))
+        rows = np.where(self._is_apart, had[:LABELS], rows)
+        labels = np.minimum(counts.surplus_labels, (counts.other[UNLABELLED] - counts.own[UNLABELLED]).clip(0))
+        columns = np.minimum(had - has, (has[ROWS] - has) - (had[ROWS] - had))[SCORES:].clip(0)
+        return np.vstack([rows, pairs.sums(labels), columns])
+
+    @cached_property
+    def share(self) -> Floats:
+        """The largest of any kind. A row with a corrected score is no loss."""
+        had, has, moves = self.pairs.stored.contents, self.pairs.fresh.contents, self.moves
+        net = had[ROWS] - moves.to_named - (has[ROWS] - moves.taken)
+        rows = np.where(self._is_apart | self.is_foreign, self.amounts[ROWS], net)
+        return np.asarray(np.nan_to_num(ratio(np.vstack([rows, self.amounts[LABELS:]]), had[ROWS:])).max(axis=0))
+
+    @cached_property
+    def altered_share(self) -> Floats:
+        """Of the stored rows, those that are not there as they were. All, if the source's begin at another time."""
+        altered = ratio(self.pairs.sums(self.pairs.stored_scores.altered), self.pairs.stored.contents[ROWS])
+        return np.where(self._begins_alike, np.nan_to_num(altered), 1)
+
+    @cached_property
+    def intact(self) -> Mask:
+        """Whether the source has more than a remnant, in the stored rows or in others. Late labels are neither."""
+        had, has = self.pairs.stored.contents, self.pairs.fresh.contents
+        has_others = (has > 0) & (self.moves.gained > REMNANT * had[ROWS])
+        return np.asarray((had - self.amounts > REMNANT * had) | has_others)
+
+    @cached_property
+    def oldest(self) -> Mask:
+        """Whether the earliest is lost, or nearly all. That is what retention does, since it goes by age."""
+        stored, fresh, lost = self.pairs.stored, self.pairs.fresh, self.amounts > 0
+        # The times of rows do not show which ones had a score or a value.
+        later = np.ones_like(lost)
+        later[:SCORES] = _firsts(fresh) > _firsts(stored)
+        # The earliest of a class also goes when it gets another label.
+        missing = (self.pairs.stored_scores.own - self.pairs.stored_scores.other).clip(0)
+        later[:CLASSES] &= 2 * self.amounts[:CLASSES] > np.array(list(map(self.pairs.sums, missing)))
+        # With rows of one class lost at random, the first of another may be among them by chance.
+        later[:CLASSES] &= (later | ~lost)[:CLASSES].all(axis=0)
+        is_undone = stored.highest(stored.windows.former_first * ~stored.windows.held) == _firsts(fresh)[ROWS]
+        later[:LABELS] &= ~is_undone
+        later[UNLABELLED] &= (stored.contents[LABELS] > 0) | self.policy.assumes_negative
+        found = lost & (later | self._stripped)
+        found[:LABELS] &= ~self.are_copies
+        # Until then, unlabelled rows are no class of their own, but just the young ones.
+        ends = stored.highest(stored.windows.ends(self.policy.settings.calendar))
+        found[UNLABELLED] &= self.policy.now >= ends + self.policy.label_wait
+        return found
+
+    @cached_property
+    def are_minor(self) -> Mask:
+        """Whether the source has most of the distinct scores, labels and values, and more than a remnant of each."""
+        stored, moved = self.pairs.stored, self.moves.to_named
+        has_scores = self._vanished - moved <= (1 - MOST) * stored.total(stored.windows.entries)
+        has_columns = (self.amounts <= (1 - MOST) * stored.contents)[LABELS:].all(axis=0)
+        return np.asarray(has_scores & has_columns & ~self._is_apart & (self.are_copies | ~self._stripped.any(axis=0)))
+
+    @cached_property
+    def are_copies(self) -> Mask:
+        """Whether many rows are gone and yet no score, where few rows share one."""
+        are_many = self.moves.gone >= _COPIES_TO_TELL
+        return np.asarray(are_many & (self._vanished == 0) & _has_few_ties(self.pairs.fresh))
+
+    @property
+    def is_later(self) -> Mask:
+        """Whether the source's rows all arrived after the stored ones."""
+        return self._is_apart & self.is_newest
+
+    @cached_property
+    def is_foreign(self) -> Mask:
+        """Whether the source has other rows in place of the stored ones."""
+        had, has, moves = self.pairs.stored.contents[ROWS], self.pairs.fresh.contents[ROWS], self.moves
+        is_unlike = 2 * (had - moves.gone) < np.minimum(had - moves.to_any, has - moves.taken)
+        return np.asarray(((is_unlike & ~self._begins_alike) | self._is_apart) & ~self.is_later)
+
+    @cached_property
+    def _is_apart(self) -> Mask:
+        """Whether the source's rows begin after the stored ones end, and are not those with corrected times."""
+        stored, fresh = self.pairs.stored, self.pairs.fresh
+        last = stored.highest(stored.windows.last)
+        is_retimed = (self.moves.gone == 0) & (_has_few_ties(stored) | (self.moves.gained == 0))
+        return np.asarray((_firsts(fresh)[ROWS] > last) & (last > 0) & ~is_retimed)
+
+    @cached_property
+    def _stripped(self) -> Mask:
+        had, has = self.pairs.stored.contents, self.pairs.fresh.contents
+        found: Mask = (self.amounts > 0) & (self.amounts + self.moves.to_named >= (1 - REMNANT) * had)
+        # Rows with corrected scores count as gone too, but others have taken their place.
+        found[:LABELS] &= 2 * (had[ROWS] - has[ROWS]) > self.amounts[:LABELS]
+        return found
+
+    @cached_property
+    def _vanished(self) -> Floats:
+        """Distinct scores."""
+        return self.pairs.sums(self.pairs.stored_scores.other.sum(axis=0) == 0)
+
+    @cached_property
+    def _begins_alike(self) -> Mask:
+        return np.asarray(_firsts(self.pairs.stored)[ROWS] == _firsts(self.pairs.fresh)[ROWS])
+
+
+def _firsts(side: Side) -> Floats:
+    """The earliest moment of each kind that has one."""
+    windows = side.windows
+    classes = windows.first_negative, windows.first_positive, windows.first_unlabelled
+    return np.array([*map(side.earliest, (*classes, windows.first)), side.earliest(*classes[:UNLABELLED])])
+
+
+def _has_few_ties(side: Side) -> Mask:
+    return np.asarray(2 * side.total(side.windows.entries) > side.contents[ROWS])
