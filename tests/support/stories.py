@@ -9,8 +9,9 @@ from dataclasses import astuple, dataclass, replace
 from datetime import timedelta
 
 import rocmon
+from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.reconcile.restoring import Restoration
-from rocmon.pipeline.run import run_all
+from rocmon.pipeline.run import run_pass
 from rocmon.store import MonitorStore, Store
 from rocmon.windows import ALL_TIME, moment_of
 from tests.support import oracle
@@ -49,6 +50,7 @@ class Stories(World):
         """The source's rows as they would be without retention."""
         self.reached = text(self.now - timedelta(DAYS + 1))
         """The latest time up to which retention has been applied."""
+        self.store = Store.of(rocmon.load_config(project.path))
         self.dropped_days, self.is_settled = set(), True
         self.run()
 
@@ -65,6 +67,7 @@ class Stories(World):
             story()
         self.settle()
         self.run()
+        self.store.close()
         stored, wanted = self.stored(), dict(self.fresh(map(astuple, self.truth.values())))
         assert stored.keys() == wanted.keys(), self.told
         for key in wanted:
@@ -108,7 +111,12 @@ class Stories(World):
             connection.execute("DELETE FROM predictions")
             shown = map(astuple, self.source.values() if rows is None else rows)
             connection.executemany("INSERT INTO predictions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", shown)
-        self.project.run(self.now)
+        self.attempt()
+
+    def attempt(self, **options):
+        """On one engine, which halves the time of so small a pass."""
+        result = run_pass(rocmon.load_config(self.project.path), self.store, "m", self.now, Progress(), **options)
+        assert result.outcome == "ok", result.error
 
     def step(self):
         self.advance(self.random.choice([0.1, 1, 4]))
@@ -167,8 +175,8 @@ class Stories(World):
         self.remove(self.some(self.on_a_few_days(), self.random.choice([0.02, 0.1, 0.4])))
 
     def undo_backfill(self):
-        times = [row.ts for row in self.on_a_few_days()] or [text(self.now)]
-        added = self.add(self.new_rows(as_moment(min(times)), as_moment(max(times)), len(times)))
+        times = sorted(as_moment(row.ts) for row in self.on_a_few_days())
+        added = self.add(self.new_rows(times[0], times[-1], len(times)) if times else ())
         for row in added:
             if self.day(row) in self.dropped_days:
                 del self.source[row.id], self.truth[row.id]
@@ -210,11 +218,10 @@ class Stories(World):
         before, as_of, config = self.numbers(), moment_of(self.now), rocmon.load_config(self.project.path)
         self.now += HOUR / 6
         self.project.change("DELETE FROM predictions WHERE id % 2")
-        with closing(Store.of(config)) as store:
-            run_all(config, store, ["m"], self.now, trusted=ALL_TIME)
-            with store.lease("m") as connection:
-                own = MonitorStore(connection, "m")
-                Restoration.of(own, config.monitors["m"], ALL_TIME, None, as_of).apply(own, moment_of(self.now))
+        self.attempt(trusted=ALL_TIME)
+        with self.store.lease("m") as connection:
+            own = MonitorStore(connection, "m")
+            Restoration.of(own, config.monitors["m"], ALL_TIME, None, as_of).apply(own, moment_of(self.now))
         self.run()
         assert self.numbers() == before, self.told
 

@@ -52,9 +52,9 @@ class Gatherer:
             left_before=self._left_before,
             day_is_gone=(losses.policy.have_ended(pairs.day) & ~has_rows) | is_left_out,
             hold=hold,
-            is_back=np.where(hold == Hold.RESTORED, pairs.has_only_grown, losses.are_minor),
+            is_back=np.where(hold == Hold.RESTORED, pairs.has_only_grown, losses.are_made_up),
             loss=np.where(hold == Hold.PURGED, np.maximum(losses.share, losses.altered_share), losses.share),
-            waited=np.where(seen_at > 0, now - seen_at, 0),
+            waited=np.where(hold == Hold.WAITING, now - seen_at, 0),
             is_undone=(is_earlier_state & (fresh.contents[ROWS] > 0)) | (stored.earliest(stored.windows.start) > now),
             is_trusted=self.trust.days.holds(pairs.day)
             | (is_edit & (~is_left_out | self._was_read_under(self.trust.retimed)))

@@ -8,7 +8,7 @@ import numpy as np
 from rocmon.arrays import Floats, Mask, ratio
 from rocmon.labels import UNLABELLED
 from rocmon.metrics.tally import CLASSES
-from rocmon.pipeline.read.contents import LABELS, ROWS, SCORES
+from rocmon.pipeline.read.contents import LABELS, ROWS, SCORES, from_bits
 from rocmon.pipeline.reconcile.moves import Moves, find_moves
 from rocmon.pipeline.reconcile.pairs import Pairs, Side
 from rocmon.policy import WindowPolicy
@@ -63,8 +63,10 @@ class Losses:
     def intact(self) -> Mask:
         """Whether the source has more than a remnant, in the stored rows or in others. Late labels are neither."""
         had, has = self.pairs.stored.contents, self.pairs.fresh.contents
-        has_others = (has > 0) & (self.moves.gained > REMNANT * had[ROWS])
-        return np.asarray((had - self.amounts > REMNANT * had) | has_others)
+        stored, remnant = self.pairs.stored, REMNANT * had
+        was_stripped = ~from_bits(stored.highest(stored.windows.intact * (stored.windows.intact > 0)), len(had))
+        has_own = (had - self.amounts > remnant) & ~(was_stripped & (stored.total(stored.windows.present) > 0))
+        return np.asarray((has + self.moves.to_named > remnant) & (has_own | (self.moves.gained > remnant[ROWS])))
 
     @cached_property
     def oldest(self) -> Mask:
@@ -82,19 +84,23 @@ class Losses:
         later[:LABELS] &= ~is_undone
         later[UNLABELLED] &= (stored.contents[LABELS] > 0) | self.policy.assumes_negative
         found = lost & (later | self._stripped)
-        found[:LABELS] &= ~self.are_copies
+        has_arrivals = fresh.highest(fresh.windows.last) > stored.highest(stored.windows.last)
+        found[:LABELS] &= (self._are_deleted | has_arrivals) & ~self.are_copies
         # Until then, unlabelled rows are no class of their own, but just the young ones.
         ends = stored.highest(stored.windows.ends(self.policy.settings.calendar))
         found[UNLABELLED] &= self.policy.now >= ends + self.policy.label_wait
         return found
 
     @cached_property
-    def are_minor(self) -> Mask:
-        """Whether the source has most of the distinct scores, labels and values, and more than a remnant of each."""
-        stored, moved = self.pairs.stored, self.moves.to_named
-        has_scores = self._vanished - moved <= (1 - MOST) * stored.total(stored.windows.entries)
-        has_columns = (self.amounts <= (1 - MOST) * stored.contents)[LABELS:].all(axis=0)
-        return np.asarray(has_scores & has_columns & ~self._is_apart & (self.are_copies | ~self._stripped.any(axis=0)))
+    def are_made_up(self) -> Mask:
+        """Whether the source has got back most of what a held window lacked."""
+        stored, has_rows = self.pairs.stored, self.pairs.fresh.contents[ROWS] > 0
+        present = stored.total(stored.windows.present)
+        are_back = (self.amounts[ROWS] <= (1 - MOST) * (stored.contents[ROWS] - present)) | self.are_copies
+        are_back &= (self.amounts <= (1 - MOST) * stored.contents * (present == 0))[LABELS:].all(axis=0)
+        # One that was already waiting to lose some need not get those back.
+        was_waiting = stored.highest(stored.windows.loss_seen_at) > 0
+        return np.asarray(are_back | (was_waiting & has_rows & ~self.is_foreign))
 
     @cached_property
     def are_copies(self) -> Mask:
@@ -112,7 +118,7 @@ class Losses:
         """Whether the source has other rows in place of the stored ones."""
         had, has, moves = self.pairs.stored.contents[ROWS], self.pairs.fresh.contents[ROWS], self.moves
         is_unlike = 2 * (had - moves.gone) < np.minimum(had - moves.to_any, has - moves.taken)
-        return np.asarray(((is_unlike & ~self._begins_alike) | self._is_apart) & ~self.is_later)
+        return np.asarray(((is_unlike & ~(self._begins_alike & (had == has))) | self._is_apart) & ~self.is_later)
 
     @cached_property
     def _is_apart(self) -> Mask:
@@ -124,11 +130,16 @@ class Losses:
 
     @cached_property
     def _stripped(self) -> Mask:
-        had, has = self.pairs.stored.contents, self.pairs.fresh.contents
+        had = self.pairs.stored.contents
         found: Mask = (self.amounts > 0) & (self.amounts + self.moves.to_named >= (1 - REMNANT) * had)
-        # Rows with corrected scores count as gone too, but others have taken their place.
-        found[:LABELS] &= 2 * (had[ROWS] - has[ROWS]) > self.amounts[:LABELS]
+        found[:LABELS] &= self._are_deleted
         return found
+
+    @cached_property
+    def _are_deleted(self) -> Mask:
+        """Rows with corrected scores count as gone too, but others have taken their place."""
+        fewer = self.pairs.stored.contents[ROWS] - self.pairs.fresh.contents[ROWS]
+        return np.asarray(2 * fewer > self.amounts[ROWS])
 
     @cached_property
     def _vanished(self) -> Floats:

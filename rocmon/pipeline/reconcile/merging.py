@@ -87,26 +87,33 @@ def merge(
     is_later: Mask,
 ) -> Merged:
     """`fresh` is what the source has for each held window, from its `first` moment to its `last`."""
-    size, tallies, has_rows = len(held), {}, first > 0
-    in_part = (held.present > 0) & (held.present < held.n)
-    # The rows of a window that had none left may have come back. Those of a restored one are to be ignored.
-    in_whole = (held.present == held.n) | ((held.present == 0) & (held.hold != Hold.RESTORED))
+    size, tallies, has_arrivals = len(held), {}, last > held.last
+    in_part, may_return = (held.present > 0) & (held.present < held.n), held.hold != Hold.RESTORED
+
+    def matched(sides: Sequence[_Rows], in_whole: Mask) -> _Match:
+        stored, part, new = sides
+        known = _Rows.concatenate([stored[in_whole[stored.window]], part[(in_part & ~in_whole)[part.window]]])
+        return _match(known[~is_later[known.window]], new)
+
     for segment in WHOLE, *settings.segments:
-        sides = fetch(held, segment), fetch(held, _PRESENT + segment), fresh[segment]
-        names = factorize_names(np.concatenate([np.array([NONE], object), *(side.values for side in sides)]))[0]
+        grouped = fetch(held, segment), fetch(held, _PRESENT + segment), fresh[segment]
+        names = factorize_names(np.concatenate([np.array([NONE], object), *(each.values for each in grouped)]))[0]
         results: list[tuple[_Rows, _Rows]] = []
         for listed in (_by_score, _by_decision) if settings.prediction else (_by_score,):
-            stored, part, new = (listed(side, names) for side in sides)
-            known = _Rows.concatenate([stored[in_whole[stored.window]], part[in_part[part.window]]])
-            match = _match(known[~is_later[known.window]], new)
+            sides = [listed(each, names) for each in grouped]
             if not results and segment == WHOLE:
+                match = matched(sides, in_whole := ~in_part & may_return)
+                is_own = _is_own(match, held.last, first, last)
+                # Rows that are not among those left, and are no arrivals, may be purged ones that came back.
+                if (again := in_part & may_return & ~(is_own & has_arrivals) & (match.others.totals(size) > 0)).any():
+                    match = matched(sides, in_whole := in_whole | again)
                 is_own = is_later | ((in_whole | in_part) & _is_own(match, held.last, first, last))
-            updated = _updated(match, int(names.searchsorted(NONE)))
-            taken = _Rows.concatenate([updated, match.others[(last > held.last)[match.others.window]]])
+            else:
+                match = matched(sides, in_whole)
+            taken = _Rows.concatenate([_updated(match, names), match.others[has_arrivals[match.others.window]]])
             changes = _Rows.concatenate([taken, replace(match.old, n=-match.old.n)])
-            whole = _Rows.concatenate([stored, changes[is_own[changes.window]]]).summed()
-            unmatched = known[~is_own[known.window] & (has_rows & (held.present > 0))[known.window]]
-            results.append((whole, _Rows.concatenate([taken[is_own[taken.window]], unmatched]).summed()))
+            whole = _Rows.concatenate([sides[0], changes[is_own[changes.window]]])
+            results.append((whole.summed(), taken[is_own[taken.window]].summed()))
         wholes, presents = zip(*results, strict=True)
         if segment == WHOLE:
             present = presents[0].totals(size)
@@ -133,11 +140,11 @@ def _is_own(match: _Match, stored_last: Ints, first: Ints, last: Ints) -> Mask:
     return np.asarray((unknown - later).clip(0) + relabelled <= np.maximum((1 - MOST) * rows, new.totals(size) > 1))
 
 
-def _updated(match: _Match, none: int) -> _Rows:
+def _updated(match: _Match, names: Names) -> _Rows:
     """The source's rows, with the labels and values that they have lost."""
     old, new = match.old, match.new
     outcomes = np.where(new.outcome == UNLABELLED, old.outcome, new.outcome)
-    return replace(new, outcome=outcomes, value=np.where(new.value == none, old.value, new.value))
+    return replace(new, outcome=outcomes, value=np.where(names[new.value] == NONE, old.value, new.value))
 
 
 def _match(old: _Rows, new: _Rows) -> _Match:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rocmon.arrays import Ints, Mask, batches_of, factorize_names
 from rocmon.config import Settings
+from rocmon.pipeline.staleness import RECOMPUTED
 from rocmon.quality import Hold
 from rocmon.store import MonitorStore
 from rocmon.store.tables.base_windows import ReadWindows
@@ -44,11 +45,12 @@ class Restoration:
     def apply(self, store: MonitorStore, now: Moment) -> None:
         """The next pass publishes it."""
         states, size = self.states, len(self.states)
+        was_purged = (states.hold == Hold.PURGED) & (states.reason == RECOMPUTED)
         windows = replace(
             states.windows,
-            hold=np.full(size, Hold.RESTORED),
+            hold=np.where(was_purged, Hold.PURGED, Hold.RESTORED),
             since=np.full(size, now),
-            present=np.zeros(size, np.int64),
+            present=states.present * was_purged,
             loss_seen_at=np.zeros(size, np.int64),
         )
         with store.transaction():

@@ -126,22 +126,24 @@ class Saver:
         pairs, now = losses.pairs, self.policy.now
         is_held = holds[pairs.stored.pair] > Hold.NONE
         before, pair = pairs.stored.windows[is_held], pairs.stored.pair[is_held]
+        has_rows = pairs.fresh.contents[ROWS, pair] > 0
+        is_new_wait = (holds[pair] == Hold.WAITING) & (before.hold != Hold.WAITING)
+        # A wait that an empty source or a wrong one cuts short is remembered.
+        is_over = (holds[pair] != Hold.WAITING) & has_rows & ~losses.is_foreign[pair]
         after = replace(
             before,
             hold=holds[pair],
             intact=as_bits(losses.intact)[pair],
-            loss_seen_at=np.where(
-                holds[pair] == Hold.WAITING, np.where(before.loss_seen_at, before.loss_seen_at, now), 0
-            ),
+            loss_seen_at=np.where(is_new_wait, now, before.loss_seen_at * ~is_over),
             present=np.where(before.held, before.present, before.n),
         )
         self._mark(after[after.held != before.held])
         # Only a pair of single windows under the same settings can be matched row by row.
         can_merge = ~np.isin(after.day, pairs.day[self._is_edited(pairs)])
         whole = whole_states(after, before, states, now)
-        has_rows, is_worn = pairs.fresh.contents[ROWS, pair] > 0, whole.location != after.location
+        is_worn = whole.location != after.location
         merges = can_merge & (has_rows | is_worn | ((after.present > 0) & (after.present < after.n)))
-        amended = replace(after, present=after.present * (has_rows | ~can_merge))[~merges]
+        amended = replace(after, present=after.present * has_rows)[~merges]
         changed = np.any([each != getattr(before, name)[~merges] for name, each in amended.columns().items()], axis=0)
         self.store.base_windows.remove(amended[changed])
         self.store.base_windows.insert(amended[changed].columns())
@@ -162,8 +164,11 @@ class Saver:
         self.store.remove_base_windows(before[has_grown])
         self.store.supersede(before[~has_grown], reasons[~has_grown], self.policy.now)
         since = np.where(has_grown, before.since, self.policy.now)
+        is_labelled = merged.windows.unlabelled < held.unlabelled
+        unlabelled = np.where(is_labelled, fresh.earliest(fresh.windows.first_unlabelled)[pair], held.first_unlabelled)
         self.store.add_base_windows(
-            replace(merged.windows, since=since, digest=before.digest * is_same), merged.tallies
+            replace(merged.windows, since=since, first_unlabelled=unlabelled, digest=before.digest * is_same),
+            merged.tallies,
         )
         self._mark(before[~is_same])
 
