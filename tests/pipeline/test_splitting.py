@@ -49,13 +49,20 @@ def test_column_of_ids_is_still_refused_however_few_rows_a_day_has(project):
     assert '"id" has over 10 values' in project.configure(segments=["id"]).attempt().error
 
 
-def test_read_that_times_out_is_tried_again_in_pieces(project, postgres):
-    """The scores of 64 days take 3.2 s to hand over, and their times no time."""
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT ts, slowly(x) AS score, label FROM t",
+        pytest.param("SELECT ts, x AS score, label FROM t WHERE slowly(x) >= 0", marks=pytest.mark.slow),
+    ],
+)
+def test_read_that_times_out_is_tried_again_in_pieces(project, postgres, query):
+    """The scores of 64 days take 3.2 s to hand over. In the second case, so do their count and their times."""
     execute(
         url := postgres.new_database(),
-        "CREATE FUNCTION slowly(x float) RETURNS float STABLE LANGUAGE sql AS 'SELECT x FROM pg_sleep(0.05)'",
+        "CREATE FUNCTION slowly(x float) RETURNS float STABLE COST 1000 LANGUAGE sql AS 'SELECT x FROM pg_sleep(0.05)'",
         "CREATE TABLE t AS SELECT date '2026-01-01' + n AS ts, n / 64.0 AS x, n % 2 AS label "
         "FROM generate_series(0, 63) n",
     )
-    project.configure(source=url, table=None, query="SELECT ts, slowly(x) AS score, label FROM t", timeout="1.5s").run()
+    project.configure(source=url, table=None, query=query, timeout="1.5s").run()
     assert len(project.windows()) == 64

@@ -51,18 +51,25 @@ class Stories(World):
         self.reached = text(self.now - timedelta(DAYS + 1))
         """The latest time up to which retention has been applied."""
         self.store = Store.of(rocmon.load_config(project.path))
-        self.dropped_days, self.is_settled = set(), True
+        self.dropped_days, self.is_settled, self.has_removed = set(), True, False
         self.run()
 
     def tell(self, count):
         """Some stories at random, and then the check."""
-        usual = [self.correct_labels, self.dedupe, self.erase, self.undo_backfill, self.restore_source]
-        usual += [self.wrong_source, self.reload, self.undo_recompute, self.edit_threshold]
+        usual = [
+            self.correct_labels,
+            self.dedupe,
+            self.erase,
+            self.undo_backfill,
+            self.restore_source,
+            self.edit_threshold,
+        ]
+        mishaps = [self.wrong_source, self.reload, self.undo_recompute]
         retention = [self.purge, self.purge_in_batches, self.purge_model, self.purge_class, self.rotate]
         retention += [self.scrub_labels, self.scrub_column, self.drop_partition]
-        for story in self.random.choices(usual + retention, k=count):
+        for story in self.random.choices(usual + mishaps + retention, k=count):
             self.told.append(story.__name__)
-            if story in retention:
+            if story in retention or (story in mishaps and self.has_removed):
                 self.settle()
             story()
         self.settle()
@@ -127,7 +134,7 @@ class Stories(World):
             self.advance(6)
             self.run()
             self.now += 6 * HOUR
-        self.is_settled = True
+        self.is_settled, self.has_removed = True, False
 
     def some(self, rows, share):
         return [row for row in rows if self.random.random() < share]
@@ -155,7 +162,7 @@ class Stories(World):
         for row in rows:
             if row.id in self.source and row.id not in spared:
                 del self.source[row.id], self.truth[row.id]
-        self.is_settled = False
+        self.is_settled, self.has_removed = False, True
         self.step()
 
     def correct_labels(self):

@@ -13,7 +13,7 @@ from rocmon.pipeline.reconcile.losses import Losses
 from rocmon.quality import Hold
 from rocmon.store import MonitorStore
 from rocmon.store.tables.base_windows import ReadWindows
-from rocmon.store.tables.earlier_states import EarlierStates
+from rocmon.store.tables.earlier_states import RESTORED, EarlierStates
 from rocmon.windows import NO_TIME, Day, Span, any_holds
 
 
@@ -45,7 +45,9 @@ class Gatherer:
         has_rows = np.isin(pairs.day, self.days_with_rows)
         is_left_out = self._is_edited() & (fresh.contents[ROWS] == 0) & (losses.amounts[ROWS] > 0)
         is_edit = self._was_read_under(self.trust.settings) & (hold == Hold.NONE)
-        is_earlier_state = fresh.total(~np.isin(fresh.windows.digest, self.states.digest)) == 0
+        is_earlier_state = (
+            fresh.total(~np.isin(fresh.windows.digest, self.states.digest[self.states.reason != RESTORED])) == 0
+        )
         return Evidence(
             stored=stored.contents,
             lost_oldest=losses.oldest,

@@ -8,10 +8,13 @@ import numpy as np
 from rocmon.arrays import Floats, Mask, ratio
 from rocmon.labels import UNLABELLED
 from rocmon.metrics.tally import CLASSES
-from rocmon.pipeline.read.contents import LABELS, ROWS, SCORES, from_bits
+from rocmon.pipeline.read.contents import LABELS, ROWS, SCORES
+from rocmon.pipeline.reconcile.holding import SMALL_LOSS
 from rocmon.pipeline.reconcile.moves import Moves, find_moves
 from rocmon.pipeline.reconcile.pairs import Pairs, Side
 from rocmon.policy import WindowPolicy
+from rocmon.quality import Hold
+from rocmon.store.tables.base_windows import BaseWindows
 
 REMNANT = 0.1
 """The share that a purge may spare, as for open cases."""
@@ -63,10 +66,11 @@ class Losses:
     def intact(self) -> Mask:
         """Whether the source has more than a remnant, in the stored rows or in others. Late labels are neither."""
         had, has = self.pairs.stored.contents, self.pairs.fresh.contents
-        stored, remnant = self.pairs.stored, REMNANT * had
-        was_stripped = ~from_bits(stored.highest(stored.windows.intact * (stored.windows.intact > 0)), len(had))
-        has_own = (had - self.amounts > remnant) & ~(was_stripped & (stored.total(stored.windows.present) > 0))
-        return np.asarray((has + self.moves.to_named > remnant) & (has_own | (self.moves.gained > remnant[ROWS])))
+        # In a purged window, the labels that came since may be more than a remnant.
+        by_label = np.isin(np.arange(len(had)), [*range(CLASSES), LABELS])[:, None]
+        has_own = had - self.amounts > np.where(by_label & self._was_purged, 0.5, REMNANT) * had
+        has_others = self.moves.gained > REMNANT * had[ROWS]
+        return np.asarray((has + self.moves.to_named > REMNANT * had) & (has_own | has_others))
 
     @cached_property
     def oldest(self) -> Mask:
@@ -78,17 +82,20 @@ class Losses:
         # The earliest of a class also goes when it gets another label.
         missing = (self.pairs.stored_scores.own - self.pairs.stored_scores.other).clip(0)
         later[:CLASSES] &= 2 * self.amounts[:CLASSES] > np.array(list(map(self.pairs.sums, missing)))
-        # With rows of one class lost at random, the first of another may be among them by chance.
-        later[:CLASSES] &= (later | ~lost)[:CLASSES].all(axis=0)
-        is_undone = stored.highest(stored.windows.former_first * ~stored.windows.held) == _firsts(fresh)[ROWS]
+        is_undone = (stored.highest(stored.windows.former_first) == _firsts(fresh)[ROWS]) & ~self._was_purged
         later[:LABELS] &= ~is_undone
         later[UNLABELLED] &= (stored.contents[LABELS] > 0) | self.policy.assumes_negative
         found = lost & (later | self._stripped)
+        # Where a class has lost rows at random, the earliest of another went with them by chance.
+        found[:CLASSES] &= (found | ~lost)[:CLASSES].all(axis=0)
         has_arrivals = fresh.highest(fresh.windows.last) > stored.highest(stored.windows.last)
         found[:LABELS] &= (self._are_deleted | has_arrivals) & ~self.are_copies
         # Until then, unlabelled rows are no class of their own, but just the young ones.
         ends = stored.highest(stored.windows.ends(self.policy.settings.calendar))
         found[UNLABELLED] &= self.policy.now >= ends + self.policy.label_wait
+        # Rows that went earlier stay unlabelled while the others get their labels.
+        went_earlier = stored.total((stored.windows.n - stored.windows.present) * (stored.windows.loss_seen_at > 0))
+        found[UNLABELLED] &= self.amounts[ROWS] > went_earlier
         return found
 
     @cached_property
@@ -99,8 +106,7 @@ class Losses:
         are_back = (self.amounts[ROWS] <= (1 - MOST) * (stored.contents[ROWS] - present)) | self.are_copies
         are_back &= (self.amounts <= (1 - MOST) * stored.contents * (present == 0))[LABELS:].all(axis=0)
         # One that was already waiting to lose some need not get those back.
-        was_waiting = stored.highest(stored.windows.loss_seen_at) > 0
-        return np.asarray(are_back | (was_waiting & has_rows & ~self.is_foreign))
+        return np.asarray((are_back | (has_rows & ~self._was_purged)) & ~self.is_foreign)
 
     @cached_property
     def are_copies(self) -> Mask:
@@ -118,7 +124,18 @@ class Losses:
         """Whether the source has other rows in place of the stored ones."""
         had, has, moves = self.pairs.stored.contents[ROWS], self.pairs.fresh.contents[ROWS], self.moves
         is_unlike = 2 * (had - moves.gone) < np.minimum(had - moves.to_any, has - moves.taken)
-        return np.asarray(((is_unlike & ~(self._begins_alike & (had == has))) | self._is_apart) & ~self.is_later)
+        is_unlike &= ~(self._begins_alike & (had == has))
+        # Among heavy ties any rows look alike, so a purged window's own are only those with next to no strangers.
+        counts, fresh = self.pairs.stored_scores, self.pairs.fresh.contents[SCORES]
+        strangers = fresh - self.pairs.sums(counts.own.sum(axis=0) - counts.altered) - self.amounts[LABELS]
+        is_tied = self._was_purged & ~_has_few_ties(self.pairs.stored) & ~self.is_newest
+        return np.asarray((is_unlike | self._is_apart | (is_tied & (strangers > SMALL_LOSS * has))) & ~self.is_later)
+
+    @cached_property
+    def _was_purged(self) -> Mask:
+        """And was not waiting to follow a loss before that."""
+        windows = self.pairs.stored.windows
+        return self.pairs.stored.total((windows.hold >= Hold.PURGED) & (windows.loss_seen_at == 0)) > 0
 
     @cached_property
     def _is_apart(self) -> Mask:
@@ -158,5 +175,10 @@ def _firsts(side: Side) -> Floats:
     return np.array([*map(side.earliest, (*classes, windows.first)), side.earliest(*classes[:UNLABELLED])])
 
 
+def has_heavy_ties(windows: BaseWindows) -> Mask:
+    """Whether so many rows share their scores that a score does not tell a row."""
+    return 2 * windows.entries <= windows.n
+
+
 def _has_few_ties(side: Side) -> Mask:
-    return np.asarray(2 * side.total(side.windows.entries) > side.contents[ROWS])
+    return side.total(has_heavy_ties(side.windows)) < side.total(side.windows.n > 0)

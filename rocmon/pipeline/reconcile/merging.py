@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocmon.arrays import Array, Columns, Floats, Ints, Mask, Names, factorize_names, offsets_of, ratio, run_edges
+from rocmon.arrays import Columns, Floats, Ints, Mask, Names, factorize_names, offsets_of, ratio, run_edges
 from rocmon.config import Settings
 from rocmon.keys import WHOLE
 from rocmon.labels import UNLABELLED
 from rocmon.metrics.grouped import GroupedTally
 from rocmon.metrics.tally import CLASSES, tally_rows
 from rocmon.pipeline.read.contents import counted
-from rocmon.pipeline.reconcile.losses import MOST
+from rocmon.pipeline.reconcile.losses import MOST, has_heavy_ties
 from rocmon.pipeline.reconcile.pairs import Fetch
 from rocmon.quality import Hold
 from rocmon.sources.parsing.columns import NONE
@@ -57,7 +57,15 @@ class _Rows(Columns):
     def summed(self) -> "_Rows":
         keys = self.keys(_CLOSEST_FIRST[0])
         sums, places = np.bincount(keys, self.n).astype(np.int64), np.unique(keys, return_index=True)[1]
-        return replace(self[places], n=sums)[sums > 0]
+        return replace(self[places], n=sums)[sums != 0]
+
+
+@dataclass(frozen=True)
+class _Sides:
+    stored: _Rows
+    left: _Rows
+    """Those of them that the source had at the last read, if that was some and not all."""
+    fresh: _Rows
 
 
 @dataclass(frozen=True)
@@ -77,57 +85,89 @@ class Merged:
     """Grouped by the place of each window."""
 
 
-def merge(
-    settings: Settings,
-    held: ReadWindows,
-    fetch: Fetch,
-    fresh: Mapping[str, GroupedTally],
-    first: Ints,
-    last: Ints,
-    is_later: Mask,
-) -> Merged:
-    """`fresh` is what the source has for each held window, from its `first` moment to its `last`."""
-    size, tallies, has_arrivals = len(held), {}, last > held.last
-    in_part, may_return = (held.present > 0) & (held.present < held.n), held.hold != Hold.RESTORED
+@dataclass(frozen=True)
+class Merger:
+    settings: Settings
+    held: ReadWindows
+    fetch: Fetch
+    fresh: Mapping[str, GroupedTally]
+    """What the source has for each held window, from its `first` moment to its `last`."""
+    first: Ints
+    last: Ints
+    is_later: Mask
+    """Whether all of that came after the window's rows."""
 
-    def matched(sides: Sequence[_Rows], in_whole: Mask) -> _Match:
-        stored, part, new = sides
-        known = _Rows.concatenate([stored[in_whole[stored.window]], part[(in_part & ~in_whole)[part.window]]])
-        return _match(known[~is_later[known.window]], new)
+    def merged(self, is_left: Mask) -> Merged:
+        """The windows that are marked stay as they are, and so do those whose rows cannot be told apart."""
+        held, size, tallies = self.held, len(self.held), {}
+        in_whole, is_own = self._choose()
+        is_own &= ~is_left
+        for segment in WHOLE, *self.settings.segments:
+            names, sides = self._sides(segment)
+            wholes, presents = zip(*(self._added(each, names, in_whole, is_own) for each in sides), strict=True)
+            if segment == WHOLE:
+                present = presents[0].totals(size)
+                is_apart = present < wholes[0].totals(size)
+            # Decisions are not kept by score, so they are matched on their own, and may tell another story.
+            if len(unsure := np.append(_disagreeing(*wholes), _disagreeing(*presents))):
+                return self.merged(is_left | np.isin(np.arange(size), unsure))
+            tallies[segment] = _tallied(self.settings, names, *wholes)
+            if is_apart[presents[0].window].any():
+                parts = (rows[is_apart[rows.window]] for rows in presents)
+                tallies[_PRESENT + segment] = _tallied(self.settings, names, *parts)
+        last = np.where(is_own, np.maximum(held.last, self.last), held.last)
+        return Merged(
+            replace(held, **counted(tallies[WHOLE].tally), last=last, present=present, place=np.arange(size)), tallies
+        )
 
-    for segment in WHOLE, *settings.segments:
-        grouped = fetch(held, segment), fetch(held, _PRESENT + segment), fresh[segment]
-        names = factorize_names(np.concatenate([np.array([NONE], object), *(each.values for each in grouped)]))[0]
-        results: list[tuple[_Rows, _Rows]] = []
-        for listed in (_by_score, _by_decision) if settings.prediction else (_by_score,):
-            sides = [listed(each, names) for each in grouped]
-            if not results and segment == WHOLE:
-                match = matched(sides, in_whole := ~in_part & may_return)
-                is_own = _is_own(match, held.last, first, last)
-                # Rows that are not among those left, and are no arrivals, may be purged ones that came back.
-                if (again := in_part & may_return & ~(is_own & has_arrivals) & (match.others.totals(size) > 0)).any():
-                    match = matched(sides, in_whole := in_whole | again)
-                is_own = is_later | ((in_whole | in_part) & _is_own(match, held.last, first, last))
-            else:
-                match = matched(sides, in_whole)
-            taken = _Rows.concatenate([_updated(match, names), match.others[has_arrivals[match.others.window]]])
-            changes = _Rows.concatenate([taken, replace(match.old, n=-match.old.n)])
-            whole = _Rows.concatenate([sides[0], changes[is_own[changes.window]]])
-            results.append((whole.summed(), taken[is_own[taken.window]].summed()))
-        wholes, presents = zip(*results, strict=True)
-        if segment == WHOLE:
-            present = presents[0].totals(size)
-            is_apart = present < wholes[0].totals(size)
-        tallies[segment] = _tallied(settings, names, *wholes)
-        tallies[_PRESENT + segment] = _tallied(settings, names, *(rows[is_apart[rows.window]] for rows in presents))
-    windows = replace(
-        held,
-        **counted(tallies[WHOLE].tally),
-        last=np.where(is_own, np.maximum(held.last, last), held.last),
-        present=present,
-        place=np.arange(size),
-    )
-    return Merged(windows, {name: each for name, each in tallies.items() if len(each) or name[:1] != _PRESENT})
+    def _choose(self) -> tuple[Mask, Mask]:
+        """Which windows to match with all their rows and not just those left, and which the source's rows are of."""
+        held, sides = self.held, self._sides(WHOLE)[1][0]
+        may_return = held.hold != Hold.RESTORED
+        match = self._matched(sides, in_whole := ~self._is_in_part & may_return)
+        # Rows that are not among those left, and are no arrivals, may be purged ones that came back.
+        are_arrivals = _is_own(match, held.last, self.first, self.last) & (self.last > held.last)
+        if (again := self._is_in_part & may_return & ~are_arrivals & (match.others.totals(len(held)) > 0)).any():
+            match = self._matched(sides, in_whole := in_whole | again)
+        is_own = (in_whole | self._is_in_part) & _is_own(match, held.last, self.first, self.last)
+        return in_whole, is_own | self.is_later
+
+    def _sides(self, segment: str) -> tuple[Names, list[_Sides]]:
+        """The segment's values, and its rows by score and then by decision."""
+        grouped = self.fetch(self.held, segment), self.fetch(self.held, _PRESENT + segment), self.fresh[segment]
+        names = factorize_names(np.concatenate([each.values for each in grouped]))[0]
+        ways = (_by_score, _by_decision) if self.settings.prediction else (_by_score,)
+        return names, [_Sides(*(listed(each, names) for each in grouped)) for listed in ways]
+
+    def _matched(self, sides: _Sides, in_whole: Mask) -> _Match:
+        stored, left, in_part = sides.stored, sides.left, self._is_in_part & ~in_whole
+        known = _Rows.concatenate([stored[in_whole[stored.window]], left[in_part[left.window]]])
+        return _match(known[~self.is_later[known.window]], sides.fresh)
+
+    def _added(self, sides: _Sides, names: Names, in_whole: Mask, is_own: Mask) -> tuple[_Rows, _Rows]:
+        """The windows' rows, and those of them that the source has."""
+        match = self._matched(sides, in_whole)
+        old, new = match.old, match.new
+        # Among heavy ties, another label is as likely to be another row's as to be a correction.
+        is_kept = (new.outcome == UNLABELLED) | ((old.outcome != UNLABELLED) & has_heavy_ties(self.held)[old.window])
+        values = np.where(names[new.value] == NONE, old.value, new.value)
+        updated = replace(new, outcome=np.where(is_kept, old.outcome, new.outcome), value=values)
+        present = _Rows.concatenate([updated, match.others[(self.last > self.held.last)[match.others.window]]])
+        changes = _Rows.concatenate([present, replace(old, n=-old.n)])
+        whole = _Rows.concatenate([sides.stored, changes[is_own[changes.window]]])
+        return whole.summed(), present[is_own[present.window]].summed()
+
+    @property
+    def _is_in_part(self) -> Mask:
+        return (self.held.present > 0) & (self.held.present < self.held.n)
+
+
+def _disagreeing(rows: _Rows, decided: _Rows | None = None) -> Ints:
+    """The windows in which a class of some value has not as many rows as decisions."""
+    if decided is None:
+        return np.empty(0, np.int64)
+    both = _Rows.concatenate([rows[rows.outcome < CLASSES], replace(decided, n=-decided.n)])
+    return replace(both, score=np.zeros(len(both))).summed().window
 
 
 def _is_own(match: _Match, stored_last: Ints, first: Ints, last: Ints) -> Mask:
@@ -138,13 +178,6 @@ def _is_own(match: _Match, stored_last: Ints, first: Ints, last: Ints) -> Mask:
     relabelled = new.totals(size, (old.outcome != new.outcome) & (np.maximum(old.outcome, new.outcome) < UNLABELLED))
     later = rows * np.nan_to_num(ratio((last - stored_last).clip(0), last - first))
     return np.asarray((unknown - later).clip(0) + relabelled <= np.maximum((1 - MOST) * rows, new.totals(size) > 1))
-
-
-def _updated(match: _Match, names: Names) -> _Rows:
-    """The source's rows, with the labels and values that they have lost."""
-    old, new = match.old, match.new
-    outcomes = np.where(new.outcome == UNLABELLED, old.outcome, new.outcome)
-    return replace(new, outcome=outcomes, value=np.where(names[new.value] == NONE, old.value, new.value))
 
 
 def _match(old: _Rows, new: _Rows) -> _Match:
@@ -195,9 +228,7 @@ def _tallied(settings: Settings, names: Names, rows: _Rows, decided: _Rows | Non
     keys, places = np.unique(rows.window * len(names) + rows.value, return_inverse=True)
     tally = tally_rows(places, len(keys), rows.score, rows.outcome, repeats=rows.n, digits=settings.score_digits)
     if decided is not None:
-        own = decided.window * len(names) + decided.value
-        flagged: Array = np.zeros((CLASSES, len(keys)))
-        chosen = (decided.score > 0) & np.isin(own, keys)
-        np.add.at(flagged, (decided.outcome[chosen], keys.searchsorted(own[chosen])), decided.n[chosen])
-        tally = replace(tally, flagged=np.minimum(flagged, tally.totals))
+        flagged, own = np.zeros((CLASSES, len(keys))), keys.searchsorted(decided.window * len(names) + decided.value)
+        np.add.at(flagged, (decided.outcome, own), decided.n * decided.score)
+        tally = replace(tally, flagged=flagged)
     return GroupedTally(tally, keys // len(names), names[keys % len(names)])

@@ -50,7 +50,6 @@ class Restoration:
             states.windows,
             hold=np.where(was_purged, Hold.PURGED, Hold.RESTORED),
             since=np.full(size, now),
-            present=states.present * was_purged,
             loss_seen_at=np.zeros(size, np.int64),
         )
         with store.transaction():

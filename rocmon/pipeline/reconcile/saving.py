@@ -11,8 +11,8 @@ from rocmon.pipeline.read.contents import ROWS, as_bits
 from rocmon.pipeline.read.reader import SourceBatch
 from rocmon.pipeline.reconcile.evidence import Gatherer, Trust
 from rocmon.pipeline.reconcile.holding import SMALL_LOSS, decide
-from rocmon.pipeline.reconcile.losses import MOST, Losses
-from rocmon.pipeline.reconcile.merging import merge
+from rocmon.pipeline.reconcile.losses import MOST, Losses, has_heavy_ties
+from rocmon.pipeline.reconcile.merging import Merger
 from rocmon.pipeline.reconcile.pairs import Pairs, only_grown
 from rocmon.pipeline.reconcile.wear import whole_states
 from rocmon.pipeline.staleness import EDITED, RECOMPUTED
@@ -23,6 +23,8 @@ from rocmon.store import MonitorStore
 from rocmon.store.tables.base_windows import BaseWindows, ReadWindows
 from rocmon.store.tables.earlier_states import CORRECTED, LOST, REMOVED, WORN, EarlierStates
 from rocmon.windows import Day, Span
+
+_ROWS_TO_NOTE = 10
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Saver:
     def _apply(self, batch: SourceBatch, losses: Losses, holds: Ints, states: EarlierStates) -> None:
         pairs, is_trusted = losses.pairs, self.trust.days.holds(losses.pairs.day)
         holds, is_left_out = _held_together(losses, holds)
-        is_lost = (losses.share > SMALL_LOSS) & (losses.amounts > 0).any(axis=0) & ~losses.are_copies
+        is_lost = (losses.share > SMALL_LOSS) & (losses.amounts.max(axis=0) >= _ROWS_TO_NOTE) & ~losses.are_copies
         reasons = np.select(
             [is_trusted, self._is_edited(pairs), is_lost, losses.share > 0],
             [RECOMPUTED, EDITED, LOST, REMOVED],
@@ -118,7 +120,9 @@ class Saver:
         windows = replace(
             fresh.windows,
             since=(stored.earliest(stored.windows.since) * has_grown)[fresh.pair],
-            former_first=np.where(fresh.windows.first < first, first, former * (fresh.windows.first == first)),
+            former_first=np.where(
+                fresh.windows.first < first, first, former * (fresh.windows.first == first) * has_grown[fresh.pair]
+            ),
         )
         self.add(windows[chosen[fresh.pair]], batch.tallies)
 
@@ -154,9 +158,11 @@ class Saver:
         fresh, size = losses.pairs.fresh, len(pair)
         first, last = fresh.earliest(fresh.windows.first)[pair], fresh.highest(fresh.windows.last)[pair]
         # Elsewhere, rows that are later than the stored ones are no arrivals, but from another source or a backfill.
-        last = np.where(losses.is_newest[pair] | ((held.present > 0) & ~losses.is_foreign[pair]), last, held.last)
+        last = np.where(losses.is_newest[pair] | (held.present > 0), last, held.last)
         tallies = {segment: each.picked(pair) for segment, each in fresh.tallies.items()}
-        merged = merge(self.policy.settings, held, self._fetch, tallies, first, last, losses.is_later[pair])
+        merger = Merger(self.policy.settings, held, self._fetch, tallies, first, last, losses.is_later[pair])
+        is_untold = losses.is_foreign[pair] | (has_heavy_ties(held) & (held.present == 0))
+        merged = merger.merged(is_left=is_untold & ~losses.is_newest[pair])
         former = {segment: each.picked(pair) for segment, each in losses.pairs.stored.tallies.items()}
         has_grown = only_grown(former, merged.tallies, size) & (held.location == before.location)
         is_same = has_grown & only_grown({name: merged.tallies[name] for name in former}, former, size)
