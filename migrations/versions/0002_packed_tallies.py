@@ -69,7 +69,7 @@ def number_packs() -> None:
         INSERT INTO {BASE}
         SELECT monitor, model, start, pack, n, labels, unlabelled, entries, "first",
             start + CASE WHEN hourly THEN 3600 ELSE 90000 END, 0, 0, 0, 0, CASE WHEN held THEN 0 ELSE -1 END,
-            0, 0, 0, 0, day, 0, CASE WHEN held THEN 2 ELSE 0 END, hourly,
+            0, 0, 1, 0, day, 0, CASE WHEN held THEN 2 ELSE 0 END, hourly,
             lowest IS NULL OR (lowest >= 0 AND highest <= 1), reading
         FROM {former}""")
     index(BASE, "monitor day")

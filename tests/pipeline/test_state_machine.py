@@ -8,6 +8,7 @@ import pytest
 from rocmon.pipeline.read import plan, rows
 from tests.support import oracle
 from tests.support.project import Project
+from tests.support.stories import Stories
 from tests.support.world import World
 
 FILTERED = "SELECT * FROM predictions WHERE id % 3 > 0"
@@ -148,3 +149,8 @@ def test_store_follows_the_source_and_never_loses_history(request, tmp_path, mon
             change()
         shares.append(world.check())
     assert sum(shares) / len(shares) > 0.3
+
+
+@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 60))])
+def test_store_settles_on_the_rows_that_are_there_and_those_that_retention_took(project, seed):
+    Stories(project, seed).tell()

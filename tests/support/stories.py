@@ -54,7 +54,7 @@ class Stories(World):
         self.dropped_days, self.is_settled, self.has_removed = set(), True, False
         self.run()
 
-    def tell(self, count):
+    def tell(self, count=4):
         """Some stories at random, and then the check."""
         usual = [
             self.correct_labels,
@@ -104,11 +104,13 @@ class Stories(World):
             self.source[row.id] = replace(row, label=label(row))
             self.truth[row.id] = replace(self.truth[row.id], label=label(row))
 
-    def advance(self, hours):
+    def advance(self, hours, spared=lambda row: False):
         """Rows and late labels arrive, the labels anywhere that the source still has a whole row."""
         start, self.now = self.now + timedelta(seconds=1), self.now + hours * HOUR
         self.add(self.new_rows(start, self.now, round(ROWS_A_DAY * hours / 24)))
-        waiting = [row for row in self.source.values() if row.model and row.score is not None]
+        waiting = [row for row in self.source.values() if row.model and row.score is not None and not spared(row)]
+        # Among ties, a late label cannot be told from one that retention emptied.
+        waiting = [row for row in waiting if row.ts > self.reached or self.digits > 3]
         self.label(
             self.some([row for row in waiting if self.truth[row.id].label is None], 0.05), lambda row: row.id % 2
         )
@@ -125,8 +127,8 @@ class Stories(World):
         result = run_pass(rocmon.load_config(self.project.path), self.store, "m", self.now, Progress(), **options)
         assert result.outcome == "ok", result.error
 
-    def step(self):
-        self.advance(self.random.choice([0.1, 1, 4]))
+    def step(self, **options):
+        self.advance(self.random.choice([0.1, 1, 4]), **options)
         self.run()
 
     def settle(self):
@@ -234,15 +236,15 @@ class Stories(World):
 
     # Retention, which is to change nothing
 
-    def retain(self, change, steps=None):
+    def retain(self, change, spares_edge=False):
         """Apply a policy by age, at once or slowly. `change` gives what it leaves of a row."""
         oldest = min((row.ts for row in self.source.values() if change(row) != row), default=self.reached)
         until = as_moment(oldest)
-        for hours in steps or self.random.choice([[60], [1, 2, 1, 2], [24, 24]]):
+        for hours in self.random.choice([[60], [1, 2, 1, 2], [24, 24]]):
             until = min(until + hours * HOUR, self.now - 24 * HOUR)
             self.take([row for row in self.source.values() if row.ts <= text(until)], change)
-            self.reached = max(self.reached, text(until))
-            self.step()
+            self.reached, edge = max(self.reached, text(until)), until.astimezone(self.zone).date()
+            self.step(spared=lambda row, edge=edge: spares_edge and self.day(row) == edge)
 
     def take(self, rows, change=lambda row: None):
         for row in rows:
@@ -257,8 +259,9 @@ class Stories(World):
         self.retain(lambda row: None if self.truth[row.id].model == model else row)
 
     def purge_class(self):
+        """A label that comes for an old row in the same pass would hide that the oldest of its class has gone."""
         labels = self.random.choice([{0}, {1}, {0, None}])
-        self.retain(lambda row: None if row.label in labels else row)
+        self.retain(lambda row: None if row.label in labels else row, spares_edge=True)
 
     def scrub_labels(self):
         self.retain(lambda row: replace(row, label=None))

@@ -40,33 +40,31 @@ class Gatherer:
 
     def evidence(self) -> Evidence:
         losses, pairs, now = self.losses, self.losses.pairs, self.losses.policy.now
-        stored, fresh = pairs.stored, pairs.fresh
-        hold, seen_at = stored.highest(stored.windows.hold), stored.highest(stored.windows.loss_seen_at)
+        stored, fresh, hold = pairs.stored, pairs.fresh, pairs.stored.hold
         has_rows = np.isin(pairs.day, self.days_with_rows)
-        is_left_out = self._is_edited() & (fresh.contents[ROWS] == 0) & (losses.amounts[ROWS] > 0)
-        is_edit = self._was_read_under(self.trust.settings) & (hold == Hold.NONE)
-        is_earlier_state = (
-            fresh.total(~np.isin(fresh.windows.digest, self.states.digest[self.states.reason != RESTORED])) == 0
+        is_edited_away = pairs.is_edited & (fresh.rows == 0) & (losses.amounts[ROWS] > 0)
+        is_edit = self._was_read_under(self.trust.settings) & (
+            ~is_edited_away | self._was_read_under(self.trust.retimed)
         )
+        is_new_state = fresh.any(~np.isin(fresh.windows.digest, self.states.digest[self.states.reason != RESTORED]))
         return Evidence(
             stored=stored.contents,
             lost_oldest=losses.oldest,
-            left_before=self._left_before,
-            day_is_gone=(losses.policy.have_ended(pairs.day) & ~has_rows) | is_left_out,
+            left_before=self._left_before(),
+            day_is_gone=(losses.policy.have_ended(pairs.day) & ~has_rows) | is_edited_away,
             hold=hold,
             is_back=np.where(hold == Hold.RESTORED, pairs.has_only_grown, losses.are_made_up),
-            loss=np.where(hold == Hold.PURGED, np.maximum(losses.share, losses.altered_share), losses.share),
-            waited=np.where(hold == Hold.WAITING, now - seen_at, 0),
-            is_undone=(is_earlier_state & (fresh.contents[ROWS] > 0)) | (stored.earliest(stored.windows.start) > now),
+            loss=np.maximum(losses.share, losses.altered_share * (hold == Hold.PURGED)),
+            waited=(now - stored.highest(stored.windows.loss_seen_at)) * (hold == Hold.WAITING),
+            is_undone=((fresh.rows > 0) & ~is_new_state) | stored.any(stored.windows.start > now),
             is_trusted=self.trust.days.holds(pairs.day)
-            | (is_edit & (~is_left_out | self._was_read_under(self.trust.retimed)))
-            | (self._is_only_row & has_rows & (hold != Hold.RESTORED)),
+            | ((hold == Hold.NONE) & (is_edit | (self._is_only_row() & has_rows))),
         )
 
     def days_to_read(self, holds: Ints) -> set[Day]:
         """The earlier days that were not read in this pass, and whose rows would speak against a new hold."""
         pairs, others = self.losses.pairs, self._others
-        is_new = (holds == Hold.PURGED) & (pairs.stored.highest(pairs.stored.windows.hold) < Hold.PURGED)
+        is_new = (holds == Hold.PURGED) & (pairs.stored.hold < Hold.PURGED)
         names, codes = factorize_names(np.append(others.model, pairs.model))
         owners, models = np.split(codes, [len(others)])
         days = np.zeros((len(self.losses.oldest), len(names)), np.int64)
@@ -79,13 +77,9 @@ class Gatherer:
     def states(self) -> EarlierStates:
         return self.store.earlier_states.on(Span.around(self.losses.pairs.day))
 
-    def _is_edited(self) -> Mask:
-        own = self.losses.policy.settings.read_fingerprint
-        return self._was_read_under(set(self.losses.pairs.stored.windows.read_fingerprint) - {own})
-
     def _was_read_under(self, fingerprints: Collection[str]) -> Mask:
         stored = self.losses.pairs.stored
-        return stored.total(np.isin(stored.windows.read_fingerprint, list(fingerprints))) > 0
+        return stored.any(np.isin(stored.windows.read_fingerprint, list(fingerprints)))
 
     @cached_property
     def _others(self) -> ReadWindows:
@@ -94,24 +88,18 @@ class Gatherer:
         found = self.store.base_windows.of_models(set(pairs.model[self.losses.oldest.any(axis=0)]))
         return found[~np.isin(found.location, pairs.stored.windows.location)]
 
-    @property
     def _is_only_row(self) -> Mask:
         """Whether a model's whole history is one row, as when a file was read in the middle of a line."""
         stored = self.losses.pairs.stored
         names, codes = factorize_names(np.append(stored.windows.model, self._others.model))
         rows = np.bincount(codes, np.append(stored.windows.n, self._others.n), len(names))
-        return np.asarray((stored.total(rows[codes[: len(stored.pair)]] == 1) > 0) & self.losses.oldest[ROWS])
+        return np.asarray(stored.any(rows[codes[: len(stored.pair)]] == 1) & self.losses.oldest[ROWS])
 
-    @property
     def _left_before(self) -> Floats:
         pairs, others, kinds = self.losses.pairs, self._others, len(self.losses.oldest)
         others = others[any_holds(self.read, others.day)]
-        left = np.hstack(
-            [
-                self.losses.intact * np.maximum(pairs.fresh.contents[ROWS], self.losses.moves.to_named),
-                from_bits(others.intact, kinds) * others.n,
-            ]
-        )
+        rows = np.maximum(pairs.fresh.rows, self.losses.moves.to_named)
+        left = np.hstack([self.losses.intact * rows, from_bits(others.intact, kinds) * others.n])
         starts = np.maximum(*(side.earliest(side.windows.start) for side in (pairs.stored, pairs.fresh)))
         models = factorize_names(np.append(pairs.model, others.model))[1]
         order = np.lexsort((np.append(starts, others.start), models))

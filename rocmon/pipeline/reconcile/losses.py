@@ -59,8 +59,8 @@ class Losses:
     @cached_property
     def altered_share(self) -> Floats:
         """Of the stored rows, those that are not there as they were. All, if the source's begin at another time."""
-        altered = ratio(self.pairs.sums(self.pairs.stored_scores.altered), self.pairs.stored.contents[ROWS])
-        return np.where(self._begins_alike, np.nan_to_num(altered), 1)
+        altered = ratio(self.pairs.sums(self.pairs.stored_scores.altered), self.pairs.stored.rows)
+        return np.where(self.pairs.stored.first == self.pairs.fresh.first, np.nan_to_num(altered), 1)
 
     @cached_property
     def intact(self) -> Mask:
@@ -75,35 +75,23 @@ class Losses:
     @cached_property
     def oldest(self) -> Mask:
         """Whether the earliest is lost, or nearly all. That is what retention does, since it goes by age."""
-        stored, fresh, lost = self.pairs.stored, self.pairs.fresh, self.amounts > 0
-        # The times of rows do not show which ones had a score or a value.
-        later = np.ones_like(lost)
-        later[:SCORES] = _firsts(fresh) > _firsts(stored)
-        # The earliest of a class also goes when it gets another label.
-        missing = (self.pairs.stored_scores.own - self.pairs.stored_scores.other).clip(0)
-        later[:CLASSES] &= 2 * self.amounts[:CLASSES] > np.array(list(map(self.pairs.sums, missing)))
-        is_undone = (stored.highest(stored.windows.former_first) == _firsts(fresh)[ROWS]) & ~self._was_purged
-        later[:LABELS] &= ~is_undone
-        later[UNLABELLED] &= (stored.contents[LABELS] > 0) | self.policy.assumes_negative
-        found = lost & (later | self._stripped)
+        stored, lost = self.pairs.stored, self.amounts > 0
+        found = lost & (self._begin_later() | self._stripped())
         # Where a class has lost rows at random, the earliest of another went with them by chance.
         found[:CLASSES] &= (found | ~lost)[:CLASSES].all(axis=0)
-        has_arrivals = fresh.highest(fresh.windows.last) > stored.highest(stored.windows.last)
-        found[:LABELS] &= (self._are_deleted | has_arrivals) & ~self.are_copies
-        # Until then, unlabelled rows are no class of their own, but just the young ones.
-        ends = stored.highest(stored.windows.ends(self.policy.settings.calendar))
-        found[UNLABELLED] &= self.policy.now >= ends + self.policy.label_wait
-        # Rows that went earlier stay unlabelled while the others get their labels.
+        found[:LABELS] &= (self._are_deleted | (self.pairs.fresh.last > stored.last)) & ~self.are_copies
+        # Unlabelled rows are a class once the wait for labels is over. Those that went earlier got none meanwhile.
+        is_over = self.policy.now >= stored.windows.ends(self.policy.settings.calendar) + self.policy.label_wait
         went_earlier = stored.total((stored.windows.n - stored.windows.present) * (stored.windows.loss_seen_at > 0))
-        found[UNLABELLED] &= self.amounts[ROWS] > went_earlier
+        found[UNLABELLED] &= stored.any(is_over) & (self.amounts[ROWS] > went_earlier)
         return found
 
     @cached_property
     def are_made_up(self) -> Mask:
         """Whether the source has got back most of what a held window lacked."""
-        stored, has_rows = self.pairs.stored, self.pairs.fresh.contents[ROWS] > 0
+        stored, has_rows = self.pairs.stored, self.pairs.fresh.rows > 0
         present = stored.total(stored.windows.present)
-        are_back = (self.amounts[ROWS] <= (1 - MOST) * (stored.contents[ROWS] - present)) | self.are_copies
+        are_back = (self.amounts[ROWS] <= (1 - MOST) * (stored.rows - present)) | self.are_copies
         are_back &= (self.amounts <= (1 - MOST) * stored.contents * (present == 0))[LABELS:].all(axis=0)
         # One that was already waiting to lose some need not get those back.
         return np.asarray((are_back | (has_rows & ~self._was_purged)) & ~self.is_foreign)
@@ -111,8 +99,8 @@ class Losses:
     @cached_property
     def are_copies(self) -> Mask:
         """Whether many rows are gone and yet no score, where few rows share one."""
-        are_many = self.moves.gone >= _COPIES_TO_TELL
-        return np.asarray(are_many & (self._vanished == 0) & _has_few_ties(self.pairs.fresh))
+        vanished = self.pairs.sums(self.pairs.stored_scores.other.sum(axis=0) == 0)
+        return np.asarray((self.moves.gone >= _COPIES_TO_TELL) & (vanished == 0) & _has_few_ties(self.pairs.fresh))
 
     @property
     def is_later(self) -> Mask:
@@ -122,9 +110,9 @@ class Losses:
     @cached_property
     def is_foreign(self) -> Mask:
         """Whether the source has other rows in place of the stored ones."""
-        had, has, moves = self.pairs.stored.contents[ROWS], self.pairs.fresh.contents[ROWS], self.moves
+        had, has, moves = self.pairs.stored.rows, self.pairs.fresh.rows, self.moves
         is_unlike = 2 * (had - moves.gone) < np.minimum(had - moves.to_any, has - moves.taken)
-        is_unlike &= ~(self._begins_alike & (had == has))
+        is_unlike &= (self.pairs.stored.first != self.pairs.fresh.first) | (had != has)
         # Among heavy ties any rows look alike, so a purged window's own are only those with next to no strangers.
         counts, fresh = self.pairs.stored_scores, self.pairs.fresh.contents[SCORES]
         strangers = fresh - self.pairs.sums(counts.own.sum(axis=0) - counts.altered) - self.amounts[LABELS]
@@ -135,44 +123,44 @@ class Losses:
     def _was_purged(self) -> Mask:
         """And was not waiting to follow a loss before that."""
         windows = self.pairs.stored.windows
-        return self.pairs.stored.total((windows.hold >= Hold.PURGED) & (windows.loss_seen_at == 0)) > 0
+        return self.pairs.stored.any((windows.hold >= Hold.PURGED) & (windows.loss_seen_at == 0))
 
     @cached_property
     def _is_apart(self) -> Mask:
         """Whether the source's rows begin after the stored ones end, and are not those with corrected times."""
         stored, fresh = self.pairs.stored, self.pairs.fresh
-        last = stored.highest(stored.windows.last)
         is_retimed = (self.moves.gone == 0) & (_has_few_ties(stored) | (self.moves.gained == 0))
-        return np.asarray((_firsts(fresh)[ROWS] > last) & (last > 0) & ~is_retimed)
+        return np.asarray((fresh.first > stored.last) & (stored.rows > 0) & ~is_retimed)
 
-    @cached_property
+    def _begin_later(self) -> Mask:
+        """The times of rows do not show which ones had a score or a value, so those always do."""
+        stored, fresh, counts = self.pairs.stored, self.pairs.fresh, self.pairs.stored_scores
+        later = np.ones(self.amounts.shape, bool)
+        later[:SCORES] = _firsts(fresh) > _firsts(stored)
+        # The earliest row of a class also goes when it gets a label, or when a backfill is undone.
+        missing = np.array(list(map(self.pairs.sums, (counts.own - counts.other).clip(0))))
+        later[:CLASSES] &= 2 * self.amounts[:CLASSES] > missing
+        later[:LABELS] &= (stored.highest(stored.windows.former_first) != fresh.first) | self._was_purged
+        later[UNLABELLED] &= (stored.contents[LABELS] > 0) | self.policy.assumes_negative
+        return later
+
     def _stripped(self) -> Mask:
-        had = self.pairs.stored.contents
-        found: Mask = (self.amounts > 0) & (self.amounts + self.moves.to_named >= (1 - REMNANT) * had)
+        found: Mask = self.amounts + self.moves.to_named >= (1 - REMNANT) * self.pairs.stored.contents
         found[:LABELS] &= self._are_deleted
         return found
 
     @cached_property
     def _are_deleted(self) -> Mask:
         """Rows with corrected scores count as gone too, but others have taken their place."""
-        fewer = self.pairs.stored.contents[ROWS] - self.pairs.fresh.contents[ROWS]
+        fewer = self.pairs.stored.rows - self.pairs.fresh.rows
         return np.asarray(2 * fewer > self.amounts[ROWS])
-
-    @cached_property
-    def _vanished(self) -> Floats:
-        """Distinct scores."""
-        return self.pairs.sums(self.pairs.stored_scores.other.sum(axis=0) == 0)
-
-    @cached_property
-    def _begins_alike(self) -> Mask:
-        return np.asarray(_firsts(self.pairs.stored)[ROWS] == _firsts(self.pairs.fresh)[ROWS])
 
 
 def _firsts(side: Side) -> Floats:
     """The earliest moment of each kind that has one."""
     windows = side.windows
     classes = windows.first_negative, windows.first_positive, windows.first_unlabelled
-    return np.array([*map(side.earliest, (*classes, windows.first)), side.earliest(*classes[:UNLABELLED])])
+    return np.array([*map(side.earliest, classes), side.first, side.earliest(*classes[:UNLABELLED])])
 
 
 def has_heavy_ties(windows: BaseWindows) -> Mask:
@@ -181,4 +169,4 @@ def has_heavy_ties(windows: BaseWindows) -> Mask:
 
 
 def _has_few_ties(side: Side) -> Mask:
-    return side.total(has_heavy_ties(side.windows)) < side.total(side.windows.n > 0)
+    return side.any(~has_heavy_ties(side.windows))

@@ -124,12 +124,12 @@ class Merger:
         """Which windows to match with all their rows and not just those left, and which the source's rows are of."""
         held, sides = self.held, self._sides(WHOLE)[1][0]
         may_return = held.hold != Hold.RESTORED
-        match = self._matched(sides, in_whole := ~self._is_in_part & may_return)
+        match = self._matched(sides, in_whole := ~self.held.are_in_part & may_return)
         # Rows that are not among those left, and are no arrivals, may be purged ones that came back.
         are_arrivals = _is_own(match, held.last, self.first, self.last) & (self.last > held.last)
-        if (again := self._is_in_part & may_return & ~are_arrivals & (match.others.totals(len(held)) > 0)).any():
+        if (again := self.held.are_in_part & may_return & ~are_arrivals & (match.others.totals(len(held)) > 0)).any():
             match = self._matched(sides, in_whole := in_whole | again)
-        is_own = (in_whole | self._is_in_part) & _is_own(match, held.last, self.first, self.last)
+        is_own = (in_whole | self.held.are_in_part) & _is_own(match, held.last, self.first, self.last)
         return in_whole, is_own | self.is_later
 
     def _sides(self, segment: str) -> tuple[Names, list[_Sides]]:
@@ -140,7 +140,7 @@ class Merger:
         return names, [_Sides(*(listed(each, names) for each in grouped)) for listed in ways]
 
     def _matched(self, sides: _Sides, in_whole: Mask) -> _Match:
-        stored, left, in_part = sides.stored, sides.left, self._is_in_part & ~in_whole
+        stored, left, in_part = sides.stored, sides.left, self.held.are_in_part & ~in_whole
         known = _Rows.concatenate([stored[in_whole[stored.window]], left[in_part[left.window]]])
         return _match(known[~self.is_later[known.window]], sides.fresh)
 
@@ -156,10 +156,6 @@ class Merger:
         changes = _Rows.concatenate([present, replace(old, n=-old.n)])
         whole = _Rows.concatenate([sides.stored, changes[is_own[changes.window]]])
         return whole.summed(), present[is_own[present.window]].summed()
-
-    @property
-    def _is_in_part(self) -> Mask:
-        return (self.held.present > 0) & (self.held.present < self.held.n)
 
 
 def _disagreeing(rows: _Rows, decided: _Rows | None = None) -> Ints:

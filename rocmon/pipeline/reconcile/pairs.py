@@ -12,7 +12,7 @@ from rocmon.keys import WHOLE
 from rocmon.labels import UNLABELLED
 from rocmon.metrics.grouped import GroupedTally
 from rocmon.metrics.tally import Tally
-from rocmon.pipeline.read.contents import contents
+from rocmon.pipeline.read.contents import ROWS, contents
 from rocmon.store.tables.base_windows import ReadWindows
 
 Fetch = Callable[[ReadWindows, str], GroupedTally]
@@ -43,6 +43,26 @@ class Side:
     def contents(self) -> Floats:
         """Kind by pair."""
         return contents(self.tallies, list(self.tallies)[1:], self.size)
+
+    @property
+    def rows(self) -> Floats:
+        return np.asarray(self.contents[ROWS])
+
+    @cached_property
+    def first(self) -> Ints:
+        return self.earliest(self.windows.first)
+
+    @cached_property
+    def last(self) -> Ints:
+        return self.highest(self.windows.last)
+
+    @cached_property
+    def hold(self) -> Ints:
+        return self.highest(self.windows.hold)
+
+    def any(self, flags: Mask) -> Mask:
+        """For each pair, whether that is true of one of its windows."""
+        return self.total(flags) > 0
 
     def total(self, values: Array) -> Ints:
         """For each pair, the sum of a number that its windows have."""
@@ -106,6 +126,8 @@ class Pairs:
     """A number that the pairs of all models share for the same time, in order of time."""
     stored: Side
     fresh: Side
+    is_edited: Mask
+    """Whether the stored side was read under other settings."""
 
     @classmethod
     def of(cls, settings: Settings, stored: ReadWindows, fetch: Fetch, fresh: ReadWindows, pick: Fetch) -> "Pairs":
@@ -115,14 +137,11 @@ class Pairs:
         keys, pair = factorize(periods * len(names) + models)
         days = np.zeros(len(keys), np.int64)
         days[pair] = both.day
-        sides = (stored, pair[: len(stored)], fetch), (fresh, pair[len(stored) :], pick)
+        old = Side.of(stored, pair[: len(stored)], len(keys), settings.segments, fetch)
+        new = Side.of(fresh, pair[len(stored) :], len(keys), settings.segments, pick)
         periods, models = np.divmod(keys, max(len(names), 1))
-        return cls(
-            names[models],
-            days,
-            periods,
-            *(Side.of(own, at, len(keys), settings.segments, how) for own, at, how in sides),
-        )
+        is_edited = old.any(old.windows.read_fingerprint != settings.read_fingerprint)
+        return cls(names[models], days, periods, old, new, is_edited)
 
     def __len__(self) -> int:
         return len(self.day)

@@ -56,7 +56,7 @@ class Restoration:
             store.base_windows.remove(self.replaced)
             for some in batches_of(states.entries, _ENTRIES_AT_ONCE):
                 own = windows[some]
-                store.add_base_windows(replace(own, place=np.arange(len(own))), store.tallies.fetch_all(own))
+                store.add_base_windows(replace(own, place=np.arange(len(own))), store.tallies.read_all(own))
             # Only now, since it may push out the states that were just copied.
             store.keep_states(self.replaced, RESTORED, now)
             both = ReadWindows.concatenate([self.replaced, windows])

@@ -74,6 +74,11 @@ class ReadWindows(BaseWindows):
     digest: Ints
     read_fingerprint: Names
 
+    @property
+    def are_in_part(self) -> Mask:
+        """Whether the source has some of a held window's rows, and not all."""
+        return (self.present > 0) & (self.present < self.n)
+
 
 def state_columns() -> list[sa.Column[Any]]:
     """Those of `ReadWindows`, but for the model and the start."""

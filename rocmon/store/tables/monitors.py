@@ -1,6 +1,6 @@
 """One row for each monitor: how its source is read, and what its results were made with."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -77,8 +77,9 @@ class MonitorStates(MonitorTable):
     def set_published(self, settings: Settings, now: Moment) -> None:
         self.update(settings=settings.as_json(), published_at=now)
 
-    def set_warnings(self, warnings: Iterable[DataWarning]) -> None:
-        self.update(warnings=[{"kind": each.kind, "text": each.text, "model": each.model} for each in warnings])
+    def set_warnings(self, warnings: Sequence[DataWarning]) -> None:
+        if warnings != self.get().warnings:
+            self.update(warnings=[{"kind": each.kind, "text": each.text, "model": each.model} for each in warnings])
 
     def next_edition(self) -> None:
         self.update(edition=self.c.edition + 1)

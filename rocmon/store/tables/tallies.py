@@ -61,11 +61,14 @@ class TallyStore(MonitorTable):
         rows = self._of_packs(self._select("pack", "tally", segment=segment), np.unique(windows.pack).tolist())
         return EncodedTallies(windows, dict(rows))
 
-    def fetch_all(self, windows: BaseWindows) -> dict[str, GroupedTally]:
+    def read(self, windows: BaseWindows, segment: str) -> GroupedTally:
+        return self.fetch(windows, segment).decoded()
+
+    def read_all(self, windows: BaseWindows) -> dict[str, GroupedTally]:
         """By segment, whatever settings they were read under."""
         packs = np.unique(windows.pack).tolist()
         segments = {WHOLE, *(segment for (segment,) in self._of_packs(self._select("segment").distinct(), packs))}
-        return {segment: self.fetch(windows, segment).decoded() for segment in sorted(segments)}
+        return {segment: self.read(windows, segment) for segment in sorted(segments)}
 
     def add(self, tallies: Mapping[str, GroupedTally], groups: Ints) -> tuple[Ints, Ints]:
         """Store some groups of each segment's tally. Returns their packs and their places."""
