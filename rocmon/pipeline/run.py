@@ -87,6 +87,7 @@ def run_pass(
             with own.transaction():
                 own.passes.add(result := replace(ended("ok"), warnings=warnings, firing=firing))
                 own.state.update(good_pass_at=moment)
+            own.reuse_space()
             return result
     except StoppedError:
         result = ended("stopped")

@@ -2,17 +2,18 @@
 
 import hashlib
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.exc import DBAPIError
 
 from rocmon.arrays import Names
 from rocmon.errors import ConfigError, did_you_mean, listing
 from rocmon.metrics.grouped import GroupedTally
 from rocmon.store.database import transaction
-from rocmon.store.table import MonitorTable
+from rocmon.store.table import MonitorTable, metadata
 from rocmon.store.tables.alerts import AlertStore
 from rocmon.store.tables.base_windows import BaseWindows, BaseWindowStore, ReadWindows
 from rocmon.store.tables.calibrators import CalibratorStore
@@ -33,6 +34,8 @@ from rocmon.store.tables.tallies import TallyStore
 from rocmon.store.tables.watches import WatchStore
 from rocmon.store.tables.windows import PublishedWindows, Selection
 from rocmon.windows import ALL_TIME, GRAINS, Moment, Span
+
+_PASSES_TO_VACUUM = 25
 
 
 class MonitorStore:
@@ -86,6 +89,13 @@ class MonitorStore:
     def drop_states(self, states: EarlierStates) -> None:
         self.earlier_states.remove(states)
         self.tallies.remove(states)
+
+    def reuse_space(self) -> None:
+        """Now and then, outside a transaction. Autovacuum comes once a minute at best, and late for a large table."""
+        is_postgresql, last = self.connection.dialect.name == "postgresql", sa.func.max(self.passes.c.id)
+        if is_postgresql and self.connection.scalar(sa.select(last)) % _PASSES_TO_VACUUM == 0:
+            with suppress(DBAPIError):  # It only saves room.
+                self.connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED, TRUNCATE FALSE) {', '.join(metadata.tables)}")
 
     def forget(self, model: str | None) -> None:
         """Delete all that is stored of one model, or of the whole monitor."""

@@ -80,3 +80,12 @@ def test_store_that_cannot_be_opened_is_one_line_with_advice(tmp_path, store):
 def test_reading_does_not_create_a_store(project):
     assert "has no results yet" in project.cli("show").stderr
     assert not (project.folder / "rocmon.db").exists()
+
+
+def test_postgresql_store_has_its_dead_rows_cleared_without_autovacuum(tmp_path, postgres, monkeypatch):
+    monkeypatch.setattr("rocmon.store.monitor_store._PASSES_TO_VACUUM", 2)
+    project = Project(tmp_path, postgres.new_database())
+    for _ in range(3):
+        project.insert(rows_on("2026-03-04")).run()
+    counts = "SELECT vacuum_count FROM pg_stat_user_tables WHERE relname = 'rocmon_internal_windows'"
+    assert project.query(counts) == [{"vacuum_count": 1}]
