@@ -10,7 +10,7 @@ from rocmon.config import Settings
 from rocmon.config.thresholds import DEFAULT
 from rocmon.errors import did_you_mean
 from rocmon.metrics.tally import REASONS
-from rocmon.windows import Moment, Span, date_of, iso
+from rocmon.windows import Moment, Span, date_of, iso, joined
 
 NO_READABLE_TIME = (
     'no row has a readable time in "{}"{}. Check the column, or give its time_format, such as "%d/%m/%Y %H:%M". '
@@ -58,6 +58,19 @@ class Hold(IntEnum):
     """For a large loss to be seen again."""
     PURGED = 2
     RESTORED = 3
+
+
+_HELD = {
+    Hold.WAITING: (
+        "waiting",
+        "The source lost over 5% of {}. The stored values are held until a pass six hours later still sees that.",
+    ),
+    Hold.PURGED: (
+        "held",
+        "The source no longer has all of {}, as after a purge, so the stored values are held. That needs no action.",
+    ),
+    Hold.RESTORED: ("restored", "The restored values of {} are held."),
+}
 
 
 @dataclass(frozen=True)
@@ -127,30 +140,21 @@ def history_warnings(monitor: str, held: Sequence[HeldWindows], lost: Sequence[F
     def command(name: str, days: Span) -> str:
         return f"rocmon {name} --monitor {quote(monitor)} --from {date_of(days.start)} --to {date_of(days.end - 1)}"
 
-    runs = defaultdict(list)
+    runs, purged = defaultdict(list), joined(each.days for each in held if each.hold is Hold.PURGED)
     for each in held:
         runs[each.hold, each.model].append(each)
-    for (hold, model), own in sorted(runs.items()):
-        # The dates of one run have no purged window of the model among them.
-        count, days = own[-1].count, own[-1].days
-        which, others = _windows(count, days), sum(each.count for each in own) - count
-        also = f" The same goes for {others:,} earlier." * bool(others)
-        if hold is Hold.PURGED:
-            text = f"The source no longer has all of {which}, as after a purge, so the stored values are held.{also}"
-            yield DataWarning("held", f"{text} That needs no action.", model)
-        elif hold is Hold.WAITING:
-            text = (
-                f"The source lost over 5% of {which}. The stored values are held until a pass six hours later still "
-                f"sees that.{also} If it is a correction, `{command('recompute', days)}` follows it now."
-            )
-            yield DataWarning("waiting", text, model)
-        else:
-            text = f"The restored values of {which} are held.{also} `{command('recompute', days)}` ends that."
-            yield DataWarning("restored", text, model)
+    for (hold, model), (*earlier, last) in sorted(runs.items()):
+        which = _windows(last.count, last.days) + f" and {sum(each.count for each in earlier):,} before" * bool(earlier)
+        # That command is for all models, and must not be suggested where it would drop another's purged days.
+        is_safe = not any(last.days & days for days in purged)
+        way_out = f" `{command('recompute', last.days)}` follows the source now." * is_safe
+        kind, text = _HELD[hold]
+        yield DataWarning(kind, text.format(which) + way_out, model)
     for loss in lost:
         text = (
             f"The source lost over 5% of {_windows(loss.count, loss.days)}, and the store has followed. If that was "
-            f"a mistake, `{command('restore', loss.days)} --as-of {iso(loss.before)}` brings them back."
+            f"a mistake, `{command('restore', loss.days)} --model {quote(loss.model)} --as-of {iso(loss.before)}` "
+            "brings them back."
         )
         yield DataWarning("lost", text, loss.model)
 
