@@ -24,7 +24,9 @@ def test_only_the_store_and_the_sources_hold_sql():
         calls = (
             node.func.attr
             for node in ast.walk(tree)
-            if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
+            if isinstance(node, ast.Call)
+            and isinstance(node.func, ast.Attribute)
+            and ast.unparse(node.func.value) != "np"
         )
         return not {"select", "execute", "exec_driver_sql", "scalar", "scalars"}.isdisjoint(calls)
 

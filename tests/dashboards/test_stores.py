@@ -68,11 +68,11 @@ def test_trend_shows_gaps_holds_revisions_thresholds_and_unfinished_windows(tab,
     assert "Threshold 0.65" in tab.drawn("trend")
     assert "Undefined, because there are no positives" in tab.text
     assert "Still open" in tab.click("13 Jan 2026").text
-    assert "Held at its stored values" in tab.click("6 Jan 2026").text
+    assert "Held: it keeps rows" in tab.click("6 Jan 2026").text
     assert tab.click("7 Jan 2026").matrix() == {"tp": 3, "fp": 2, "fn": 1, "tn": 3}
     assert ["Rejected: missing or non-finite score", "1"] in tab.rows("rows")
     assert [picked(row, ["tp", "n_labelled"]) for row in tab.download("revisions")] == [{"tp": "2", "n_labelled": "8"}]
-    assert "lost rows or labels" in tab.click("Service").text
+    assert "as after a purge" in tab.click("Service").text
 
 
 def test_estimates_run_dashed_ahead_of_the_measured_line(tab, serve, project):

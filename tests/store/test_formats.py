@@ -88,6 +88,18 @@ def test_store_in_service_goes_on_where_it_was_and_sends_nothing_twice(tmp_path,
     assert len(project.windows()) == 41 + 40
 
 
+@pytest.mark.parametrize(("rows_left", "wanted"), [(36, (False, 36)), (20, (True, 40))])
+def test_window_held_by_format_0001_follows_a_source_that_has_most_of_it(tmp_path, request, rows_left, wanted):
+    project = restored(tmp_path, request, "0001.in_service.sqlite.sql.gz").configure(**SETTINGS)
+    for model, region in ("a", "north"), ("b", "south"):
+        project.insert(row for day in range(30) for row in days([day], model=model, region=region)[:rows_left])
+    for hours in 13, 20:
+        project.run(morning(40) + timedelta(hours=hours))
+    # On the oldest day, a purge cannot be ruled out.
+    found = project.windows(where=f"window_date < '{date(10)}'")
+    assert [(row["held"], row["n"]) for row in found] == [(True, 40), *[wanted] * 9] * 2
+
+
 def test_account_that_could_read_a_postgresql_store_still_can(tmp_path, request):
     project, role = restored(tmp_path, request, "0001.postgresql.sql.gz"), f"reader_{free_port()}"
     execute(project.store, f"CREATE ROLE {role} LOGIN", f"GRANT SELECT ON ALL TABLES IN SCHEMA public TO {role}")

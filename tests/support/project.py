@@ -5,14 +5,18 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import urllib.error
 import urllib.request
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime
+from functools import cache
+from pathlib import Path
 
 import sqlalchemy as sa
 
 import rocmon
+from rocmon.store import Store
 from tests.support.servers import execute, free_port, wait_for
 
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)
@@ -34,6 +38,15 @@ def toml(value):
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(toml, value)) + "]"
     return str(value) if isinstance(value, date) else json.dumps(value)
+
+
+@cache
+def empty_store():
+    """Running the migrations for each test would take a third of the suite's time."""
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(Store(f"sqlite:///{folder}/empty.db")) as store:
+            store.upgrade()
+        return Path(folder, "empty.db").read_bytes()
 
 
 class Project:
@@ -74,6 +87,8 @@ class Project:
         return execute(self.source, *statements)
 
     def attempt(self, now=NOW):
+        if (path := self.folder / "rocmon.db").as_posix() in self.store and not path.exists():
+            path.write_bytes(empty_store())
         return rocmon.run(self.path, now=now)[0]
 
     def run(self, now=NOW):

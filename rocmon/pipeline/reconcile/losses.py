@@ -11,7 +11,7 @@ from rocmon.metrics.tally import CLASSES
 from rocmon.pipeline.read.contents import LABELS, ROWS, SCORES
 from rocmon.pipeline.reconcile.holding import SMALL_LOSS
 from rocmon.pipeline.reconcile.moves import Moves, find_moves
-from rocmon.pipeline.reconcile.pairs import Pairs, Side
+from rocmon.pipeline.reconcile.pairs import Pairs, PairSide
 from rocmon.policy import WindowPolicy
 from rocmon.quality import Hold
 from rocmon.store.tables.base_windows import BaseWindows
@@ -156,7 +156,7 @@ class Losses:
         return np.asarray(2 * fewer > self.amounts[ROWS])
 
 
-def _firsts(side: Side) -> Floats:
+def _firsts(side: PairSide) -> Floats:
     """The earliest moment of each kind that has one."""
     windows = side.windows
     classes = windows.first_negative, windows.first_positive, windows.first_unlabelled
@@ -168,5 +168,5 @@ def has_heavy_ties(windows: BaseWindows) -> Mask:
     return 2 * windows.entries <= windows.n
 
 
-def _has_few_ties(side: Side) -> Mask:
+def _has_few_ties(side: PairSide) -> Mask:
     return side.any(~has_heavy_ties(side.windows))

@@ -7,7 +7,7 @@ import numpy as np
 from rocmon.arrays import Array, Floats, Ints, Mask, ratio
 from rocmon.keys import WHOLE
 from rocmon.pipeline.read.contents import ROWS, SCORES
-from rocmon.pipeline.reconcile.pairs import Pairs, ScoreCounts, Side
+from rocmon.pipeline.reconcile.pairs import Pairs, PairSide, ScoreCounts
 from rocmon.sources.parsing.columns import NONE
 
 _ARRIVALS = 0.05
@@ -54,7 +54,7 @@ def find_moves(pairs: Pairs) -> Moves:
     return Moves(by_pair(loser, lost), to_named, moved(counted), by_pair(gainer, gained), taken)
 
 
-def _surplus(side: Side, other: Side, counts: ScoreCounts) -> tuple[Ints, Floats, Floats]:
+def _surplus(side: PairSide, other: PairSide, counts: ScoreCounts) -> tuple[Ints, Floats, Floats]:
     """The pairs and scores at which one side has more rows, and how many. Rejected rows are at infinity."""
     rejected = (side.contents[ROWS] - side.contents[SCORES]) - (other.contents[ROWS] - other.contents[SCORES])
     rows = np.append(counts.surplus, rejected)
@@ -71,7 +71,7 @@ def _is_no_coincidence(pairs: Pairs, period: Ints, lost: Array, gained: Array) -
     def sums(values: Array, where: Ints = period) -> Floats:
         return np.bincount(where, values, pairs.period.max() + 1).astype(float)
 
-    def flagged(side: Side) -> Floats:
+    def flagged(side: PairSide) -> Floats:
         whole = side.tallies[WHOLE]
         return np.array([sums(row, pairs.period[whole.groups]) for row in np.nan_to_num(whole.tally.flagged)])
 

@@ -20,7 +20,7 @@ Fetch = Callable[[ReadWindows, str], GroupedTally]
 
 
 @dataclass(frozen=True)
-class Side:
+class PairSide:
     """The stored base windows of some pairs, or the fresh ones."""
 
     windows: ReadWindows
@@ -32,7 +32,7 @@ class Side:
     """By segment, and grouped by pair."""
 
     @classmethod
-    def of(cls, windows: ReadWindows, pair: Ints, size: int, segments: Sequence[str], fetch: Fetch) -> "Side":
+    def of(cls, windows: ReadWindows, pair: Ints, size: int, segments: Sequence[str], fetch: Fetch) -> "PairSide":
         order = np.lexsort((windows.start, pair))
         windows, pair = windows[order], pair[order]
         edges = pair.searchsorted(np.arange(size + 1))
@@ -124,8 +124,8 @@ class Pairs:
     day: Ints
     period: Ints
     """A number that the pairs of all models share for the same time, in order of time."""
-    stored: Side
-    fresh: Side
+    stored: PairSide
+    fresh: PairSide
     is_edited: Mask
     """Whether the stored side was read under other settings."""
 
@@ -137,8 +137,8 @@ class Pairs:
         keys, pair = factorize(periods * len(names) + models)
         days = np.zeros(len(keys), np.int64)
         days[pair] = both.day
-        old = Side.of(stored, pair[: len(stored)], len(keys), settings.segments, fetch)
-        new = Side.of(fresh, pair[len(stored) :], len(keys), settings.segments, pick)
+        old = PairSide.of(stored, pair[: len(stored)], len(keys), settings.segments, fetch)
+        new = PairSide.of(fresh, pair[len(stored) :], len(keys), settings.segments, pick)
         periods, models = np.divmod(keys, max(len(names), 1))
         is_edited = old.any(old.windows.read_fingerprint != settings.read_fingerprint)
         return cls(names[models], days, periods, old, new, is_edited)
@@ -185,6 +185,6 @@ def _window_sums(tally: Tally) -> Floats:
     return np.vstack([tally.rejected, *sides[:, :UNLABELLED], sides.sum(axis=1)])
 
 
-def _whole_counts(side: Side, other: Side) -> ScoreCounts:
+def _whole_counts(side: PairSide, other: PairSide) -> ScoreCounts:
     own, theirs = side.tallies[WHOLE], other.tallies[WHOLE]
     return ScoreCounts.of(own.tally, own.groups, theirs.tally, theirs.groups)
