@@ -139,7 +139,7 @@ class Losses:
         later[:SCORES] = _firsts(fresh) > _firsts(stored)
         # The earliest row of a class also goes when it gets a label, or when a backfill is undone.
         missing = np.array(list(map(self.pairs.sums, (counts.own - counts.other).clip(0))))
-        later[:CLASSES] &= 2 * self.amounts[:CLASSES] > missing
+        later[:CLASSES] &= (2 * self.amounts[:CLASSES] > missing) | self._was_purged
         later[:LABELS] &= (stored.highest(stored.windows.former_first) != fresh.first) | self._was_purged
         later[UNLABELLED] &= (stored.contents[LABELS] > 0) | self.policy.assumes_negative
         return later
