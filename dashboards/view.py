@@ -16,7 +16,7 @@ from rocmon.links import page_link
 from rocmon.pooling.model import ModelTallies
 from rocmon.windows import Moment, Span, iso, moment_of
 
-SHARED = ("monitor", "model", "grain", "from", "to", "segment", "value", "metric", "window")
+SHARED = ("monitor", "model", "grain", "from", "to", "segment", "value", "metric", "window", "provisional")
 """The choices that go along from page to page."""
 
 
@@ -65,6 +65,11 @@ class View(Address):
     snapshot: Snapshot
     now: Moment
 
+    @property
+    def is_provisional(self) -> bool:
+        """Whether days that are not final are taken in."""
+        return self.choices.get("provisional") == "yes"
+
     @cached_property
     def scope(self) -> Scope:
         """The defaults are the worst model, its readable grain, all rows and all dates."""
@@ -73,7 +78,7 @@ class View(Address):
         grains = [grain for grain in settings.grains if grain == self.choices.get("grain")] or settings.grains
         grain = self.snapshot.readable_grains(key.monitor, [key.model], grains)[key.model]
         segment, value = self.choices.get("segment", ""), self.choices.get("value")
-        if segment in settings.segments and value:
+        if segment in settings.segment_columns and value:
             key = replace(key, segment=segment, value=value)
         return Scope(self.snapshot, tallies, key, grain, Span.between(self.date("from"), self.date("to")))
 
@@ -94,7 +99,7 @@ class View(Address):
         fitting = [key for key in known if monitor in (None, key.monitor) and model in (None, key.model)]
         if len(fitting) > 1:
             fitting = [next(filter(set(fitting).__contains__, (each.key for each in summaries(self.snapshot, None))))]
-        if not fitting or not (tallies := ModelTallies.of(self.snapshot.connection, fitting[0])):
+        if not fitting or not (tallies := ModelTallies.of(self.snapshot.connection, fitting[0], self.is_provisional)):
             hint = did_you_mean(model, [key.model for key in known if key.model != model]) if model else ""
             title = f'There is no model "{model}"' if model else f'There is no monitor "{monitor}"'
             raise NothingToShowError(

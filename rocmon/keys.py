@@ -1,9 +1,23 @@
 """What a series of windows is about."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 WHOLE = ""
 """Stands for the segment and its value where a series is about the whole model."""
+FOLDED = "(small groups)"
+"""The segment value of all rows whose own is not shown."""
+
+
+def crossed(values: Iterable[str]) -> str:
+    """The value of a crossed segment. A slash within one of its values gets a backslash, as does a backslash."""
+    return "/".join(re.sub(r"[\\/]", r"\\\g<0>", value) for value in values)
+
+
+def uncrossed(value: str) -> list[str]:
+    """Its values, still with those backslashes."""
+    return re.findall(r"(?:\\.|[^\\/])+", value, re.DOTALL)
 
 
 @dataclass(frozen=True, order=True)

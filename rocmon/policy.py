@@ -1,7 +1,7 @@
 """How a monitor's settings apply to its windows: status, maturity, thresholds and missing labels."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from rocmon.arrays import Floats, Ints, Mask, Names, runs_by_name
 from rocmon.config import Settings
 from rocmon.config.thresholds import DEFAULT, Step
+from rocmon.labelling.arrival import NEGLIGIBLE, Arrival
+from rocmon.labelling.selection import Selective
+from rocmon.labelling.stretches import LabelCounts
 from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.tally import Tally
 from rocmon.metrics.thresholds import default_threshold
@@ -20,27 +23,56 @@ _PATIENCE = 7 * DAY
 
 
 @dataclass(frozen=True)
+class ModelTraits:
+    """What a model's own rows have shown."""
+
+    probabilities: bool = False
+    """Whether its scores are, but for strays."""
+    arrival: Arrival = field(default_factory=Arrival)
+    selective: Selective | None = None
+    """Of its newest final windows."""
+
+
+_NO_TRAITS = ModelTraits()
+
+
+@dataclass(frozen=True)
 class WindowPolicy:
     """A monitor's settings at one moment."""
 
     settings: Settings
     now: Moment
-    probabilities: Collection[str] = ()
-    """The models whose scores are probabilities."""
+    models: Mapping[str, ModelTraits] = field(default_factory=dict)
+
+    def traits(self, model: str) -> ModelTraits:
+        return self.models.get(model, _NO_TRAITS)
 
     @property
     def label_wait(self) -> int:
-        """The longest that a window stays provisional, in seconds."""
+        """How long a window that lacks labels stays provisional at the least, in seconds."""
         return _PATIENCE if self.settings.label_delay is None else int(self.settings.label_delay)
 
     @property
     def assumes_negative(self) -> bool:
         return self.settings.missing_label == "negative"
 
-    def statuses(self, ends: Ints, all_labelled: Mask) -> Names:
-        """Of the windows that end at these moments."""
-        is_final = (self.now >= ends + self.label_wait) | (all_labelled & (self.settings.label_delay is None))
-        return np.array(get_args(Status), object)[(self.now >= ends) * (1 + is_final)]
+    def lacking(self, models: Names, base: LabelCounts) -> Ints:
+        """How many labels each base window lacks, going by its model's older ones."""
+        found = np.zeros(len(base), np.int64)
+        for model, own in runs_by_name(models).items():
+            if (arrival := self.traits(model).arrival).waits:
+                found[own] = np.ceil(arrival.lacking(base[own]))
+        return found
+
+    def statuses(self, ends: Ints, labels: Ints, unlabelled: Ints, lacking: Ints) -> Names:
+        """Of the windows that end at these moments, and have these sums over their base windows."""
+        has_waited = (self.now >= ends + self.label_wait) | ((unlabelled == 0) & (self.settings.label_delay is None))
+        is_final = has_waited & (lacking <= NEGLIGIBLE * (labels + unlabelled))
+        return np.asarray(np.array(get_args(Status), object)[(self.now >= ends) * (1 + is_final)])
+
+    def are_final(self, models: Names, base: LabelCounts, ends: Ints) -> Mask:
+        """Of base windows."""
+        return np.asarray(self.statuses(ends, base.labels, base.unlabelled, self.lacking(models, base)) == "final")
 
     def have_ended(self, days: Ints) -> Mask:
         return days < self.settings.calendar.day_at(self.now)
@@ -59,7 +91,7 @@ class WindowPolicy:
         if given := self.settings.threshold.get(model) or self.settings.threshold.get(DEFAULT):
             return given
         # Whole bins cannot be split at a half.
-        usual = default_threshold(model in self.probabilities and self.settings.score_digits != 0)
+        usual = default_threshold(self.traits(model).probabilities and self.settings.score_digits != 0)
         return () if usual is None else (Step(value=usual),)
 
     def thresholds(self, models: Names, days: Ints) -> Floats:
@@ -80,5 +112,6 @@ class WindowPolicy:
 
     def inputs(self, tally: Tally, models: Names, ends: Ints) -> MetricInputs:
         """Merged windows, each with its model and its end, ready for `measure`."""
-        probabilities = np.array([model in self.probabilities for model in models.tolist()], bool)
+        probabilities = np.array([self.traits(model).probabilities for model in models.tolist()], bool)
+        probabilities &= tally.are_probabilities()
         return MetricInputs(tally, bool(self.settings.score), probabilities, self.are_mature(ends))

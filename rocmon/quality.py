@@ -9,15 +9,16 @@ from shlex import quote
 from rocmon.config import Settings
 from rocmon.config.thresholds import DEFAULT
 from rocmon.errors import did_you_mean
+from rocmon.labelling.arrival import Arrival
+from rocmon.labelling.selection import Selective
 from rocmon.metrics.tally import REASONS
 from rocmon.windows import Moment, Span, date_of, iso, joined
+from rocmon.withheld import SELECTIVE, is_overdue, why_provisional
 
 NO_READABLE_TIME = (
     'no row has a readable time in "{}"{}. Check the column, or give its time_format, such as "%d/%m/%Y %H:%M". '
     "In a spreadsheet, format the column as dates."
 )
-_LABEL_BIAS = 0.5
-_LABELS_TO_TELL = 10
 _ROWS_TO_TELL = 100
 
 Examples = Mapping[str, Collection[str]]
@@ -46,8 +47,6 @@ class ModelFacts:
     auc: float | None
     flagged: float
     unflagged: float
-    flagged_labels: float = 0
-    unflagged_labels: float = 0
 
 
 class Hold(IntEnum):
@@ -126,13 +125,16 @@ def model_warnings(
     if facts.auc is not None and facts.auc < 0.5:
         text = f"The AUC is {facts.auc:.2f}, below chance, so something may be inverted: check which label is positive"
         yield warning("inverted", f"{text}, and lower_is_positive.", f"{text}, and --lower-is-positive {model}.")
-    expected = flagged * facts.unflagged_labels / unflagged if unflagged else 0
-    if expected >= _LABELS_TO_TELL and facts.flagged_labels < _LABEL_BIAS * expected:
-        yield warning(
-            "label_bias",
-            f"{facts.flagged_labels / flagged:.1%} of flagged rows get a label, against "
-            f"{facts.unflagged_labels / unflagged:.1%} of the rest. If a flag prevents the outcome, the rates mislead; "
-            "let a random share through and monitor that.",
+
+
+def label_warnings(
+    settings: Settings, model: str, arrival: Arrival, selective: Selective | None
+) -> Iterator[DataWarning]:
+    if selective:
+        yield DataWarning("label_bias", f"It cannot be judged. {SELECTIVE[selective]}", model)
+    if is_overdue(settings, arrival):
+        yield DataWarning(
+            "unsettled", f"Its last {arrival.delay:,} days are not final. {why_provisional(settings, arrival)}", model
         )
 
 

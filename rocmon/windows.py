@@ -101,6 +101,10 @@ ALL_TIME = Span(day_of(date(1971, 1, 1)), day_of(date(2250, 1, 1)))
 NO_TIME = Span(ALL_TIME.end, ALL_TIME.end)
 
 
+def dates(days: Span) -> str:
+    return f"{date_of(days.start)} to {date_of(days.end - 1)}"
+
+
 def joined(spans: Iterable[Span]) -> list[Span]:
     """The same days as the fewest spans, in order."""
     result: list[Span] = []
@@ -166,6 +170,10 @@ class Calendar:
     def window(self, grain: Grain, day: Day) -> Window:
         """The window that holds a day. For the hour grain, that is the day itself."""
         return _window(self, "day" if grain == "hour" else grain, day)
+
+    def widened(self, grain: Grain, days: Span) -> Span:
+        """To whole windows."""
+        return Span(self.window(grain, days.start).days.start, self.window(grain, days.end - 1).days.end)
 
     def window_end(self, grain: Grain, start: Moment) -> Moment:
         return start + HOUR if grain == "hour" else self.window(grain, self.day_at(start)).end

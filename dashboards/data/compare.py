@@ -7,7 +7,6 @@ from rocmon.comparison.compare import Comparison, compare
 from rocmon.comparison.sides import Subject
 from rocmon.dashboards.data.scope import Scope
 from rocmon.store.tables.base_windows import BaseWindowStore
-from rocmon.windows import ALL_TIME, Day, Span
 
 
 def comparison_of(scope: Scope, subjects: Sequence[Subject], metric: str | None) -> Comparison:
@@ -24,15 +23,3 @@ def comparison_of(scope: Scope, subjects: Sequence[Subject], metric: str | None)
     approximate = snapshot.approximates((key, False), scores)
     compute = partial(compare, snapshot.connection, subjects, metric, grain, approximate)
     return snapshot.cached((key, approximate), compute, lambda comparison: comparison.samples.values())
-
-
-def periods_of(scope: Scope, other: Span) -> tuple[Span, Span]:
-    """The scope's dates and those to set against them. Open ends are filled so that they adjoin, by default midway."""
-    own = scope.days
-    if other.start >= own.end:
-        return own, other
-    start = own.start
-    if start == ALL_TIME.start:
-        days = scope.tallies.base_windows(Span(other.start, own.end)).day
-        start = other.end if other.end < own.end or not len(days) else Day((days[0] + days[-1] + 1) // 2)
-    return Span(start, own.end), Span(other.start, start if other.end == ALL_TIME.end else other.end)

@@ -108,7 +108,7 @@ def _recent(snapshot: Snapshot, monitor: MonitorState, wanted: str | None) -> li
         return []
     choices = [grain for grain in monitor.settings.grains if grain == wanted] or monitor.settings.grains
     store = MonitorStore(snapshot.connection, monitor.monitor)
-    grains = snapshot.readable_grains(store.monitor, sorted(store.models.probabilities()), choices)
+    grains = snapshot.readable_grains(store.monitor, store.models.names(), choices)
     last_days, found = store.base_windows.newest_days(), []
     for grain in set(grains.values()):
         models = [model for model in grains if grains[model] == grain]

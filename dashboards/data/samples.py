@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,21 +10,37 @@ from rocmon.dashboards.data.scope import Scope
 from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.numbers import Numbers
 from rocmon.metrics.sample import Sample, numbers_of
-from rocmon.pooling.model import Pooled, is_large
+from rocmon.pooling.model import Members, Pooled, is_large
 from rocmon.store.tables.windows import StoredWindow
 from rocmon.windows import Period
 
 
-def samples_by_value(scope: Scope) -> dict[str, Sample]:
-    """The scope's mature days for each value of its segment: exact, unless they are too many or time is short."""
-    snapshot, about = scope.snapshot, (scope.edition, scope.key.model, scope.days)
-    members = snapshot.cached((*about, "members"), lambda: scope.tallies.members(scope.days))
-    key = *about, "samples", scope.key.segment
-    approximate = not is_large(members) and snapshot.approximates((key, False), lambda: int(members.entries.sum()))
-    found = snapshot.cached(
-        (key, approximate), lambda: scope.tallies.samples(members, scope.key.segment, approximate), dict.values
-    )
-    return {value: sample for value, sample in found.items() if np.all(sample.inputs.mature)}
+def samples_by_value(scope: Scope, fold_under: int = 0) -> dict[str, Sample]:
+    """The scope's final days for each value of its segment. There are none without such days."""
+    return _samples(scope, scope.members, True, fold_under) if scope.members.have_rates else {}
+
+
+def sample_of_every_day(scope: Scope) -> Sample | None:
+    """For what needs no labels."""
+    if not scope.members.not_final:
+        return sample_of_days(scope)
+    every = Members(scope.cached("base", lambda: scope.tallies.base_windows(scope.days)), have_rates=False)
+    return _samples(scope, every, False).get(scope.key.value)
+
+
+def why_unjudgeable(scope: Scope) -> str | None:
+    """If a flag prevents the outcome."""
+    whole = sample_of_days(scope.whole)
+    return scope.whole.cached("unjudgeable", lambda: scope.tallies.why_unjudgeable(whole)) if whole else None
+
+
+def _samples(scope: Scope, members: Members, for_rates: bool, fold_under: int = 0) -> dict[str, Sample]:
+    """Exact, unless the rows are too many or time is short."""
+    snapshot, base, segment = scope.snapshot, members.base, scope.key.segment
+    key = scope.edition, scope.key.model, scope.days, "samples", segment, for_rates, fold_under
+    approximate = not is_large(base) and snapshot.approximates((key, False), lambda: int(base.entries.sum()))
+    compute = partial(scope.tallies.samples, members, segment, approximate, fold_under)
+    return snapshot.cached((key, approximate), compute, dict.values)
 
 
 def sample_of_days(scope: Scope) -> Sample | None:

@@ -17,7 +17,7 @@ from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.numbers import Numbers
 from rocmon.parallel import T
 from rocmon.policy import WindowPolicy
-from rocmon.pooling.model import ModelTallies
+from rocmon.pooling.model import Members, ModelTallies
 from rocmon.store import MonitorStore
 from rocmon.store.table import WindowRange
 from rocmon.store.tables.health import MetricHealth
@@ -54,7 +54,7 @@ class Scope:
 
     @property
     def edition(self) -> Hashable:
-        return self.snapshot.edition(self.key.monitor)
+        return self.snapshot.edition(self.key.monitor), self.tallies.provisional
 
     @property
     def whole(self) -> "Scope":
@@ -83,6 +83,11 @@ class Scope:
         return self.cached(
             "windows", lambda: self.store.windows.overlapping(self.key, self.grain, period, MOST_WINDOWS)
         )
+
+    @property
+    def members(self) -> Members:
+        about = self.edition, "members", self.key.model, self.days
+        return self.snapshot.cached(about, lambda: self.tallies.members(self.days))
 
     @cached_property
     def alerts(self) -> list[Alert]:
@@ -116,7 +121,7 @@ class Scope:
 
     @property
     def has_probabilities(self) -> bool:
-        return self.key.model in self.policy.probabilities
+        return self.tallies.traits.probabilities
 
     @property
     def has_matrix(self) -> bool:
@@ -138,6 +143,8 @@ class Scope:
         """A sentence on why a metric has no value."""
         if self.policy.assumes_negative and status != "final":
             reason = "rows without a label only count as negative once label_delay has passed"
+        elif METRICS[metric].needs == "probabilities" and numbers["n_labelled"]:
+            reason = "a score lies outside 0 to 1"
         else:
             reason = METRICS[metric].undefined if numbers["n_labelled"] else "no row is labelled"
         return f"Undefined, because {self._lacks(metric) or reason}."

@@ -1,9 +1,10 @@
-"""Groups against the whole, overall and through time."""
+"""Groups against the rest, overall and through time."""
 
 from collections.abc import Mapping, Sequence
 
+from rocmon.comparison.groups import Contrast
 from rocmon.dashboards import words
-from rocmon.dashboards.data.segments import Contrast, Heat
+from rocmon.dashboards.data.segments import Heat
 from rocmon.dashboards.figures import style
 from rocmon.dashboards.figures.style import BLUE, GREY, MUTED, NEUTRAL, VERMILION, Figure, Part
 from rocmon.metrics.catalog import METRICS
@@ -22,8 +23,9 @@ def forest_figure(metric: str, groups: Mapping[str, Contrast], whole: float | No
         ("Higher", BLUE, "triangle-right"),
         ("In line", MUTED, "circle"),
         ("Too few to tell", GREY, "circle-open"),
+        ("Not judged", GREY, "circle-open"),
     ):
-        if own := [(row, value, each) for row, value, each in rows if each.call == name]:
+        if own := [(row, value, each) for row, value, each in rows if each.words == name]:
             triples = [each.interval for *_, each in own if each.interval]
             tips = style.hovering([f"<b>{style.text(value)}</b><br>{_tip(metric, each)}" for _, value, each in own])
             x, y = [value for value, *_ in triples], [row for row, *_ in own]
@@ -38,7 +40,7 @@ def forest_figure(metric: str, groups: Mapping[str, Contrast], whole: float | No
 
 
 def heat_figure(metric: str, heat: Heat) -> Figure:
-    """Coloured only by as much of each difference as chance cannot explain."""
+    """Coloured by the gap to the rest, where that is more than chance."""
     x: list[str] = []
     columns: list[int | None] = []
     for place, point in enumerate(heat.points):
@@ -62,7 +64,7 @@ def heat_figure(metric: str, heat: Heat) -> Figure:
     key |= {"len": 220, "lenmode": "pixels", "tickvals": [-0.11, 0, 0.11], "ticktext": ["Lower", "In line", "Higher"]}
     trace = {
         "type": "heatmap",
-        "z": [[cell.certain_gap if cell else None for cell in row] for row in cells],
+        "z": [[cell and _gap(cell) for cell in row] for row in cells],
         "zmin": -_STRONGEST_GAP,
         "zmax": _STRONGEST_GAP,
         "colorscale": style.scale([VERMILION, NEUTRAL, BLUE]),
@@ -78,10 +80,16 @@ def heat_figure(metric: str, heat: Heat) -> Figure:
     return style.figure([trace | style.hovering(tips)], _height(len(cells)), xaxis=times, yaxis=_names(heat.values))
 
 
+def _gap(contrast: Contrast) -> float:
+    return (
+        contrast.interval[0] - contrast.rest if contrast.call and contrast.interval and contrast.rest is not None else 0
+    )
+
+
 def _tip(metric: str, contrast: Contrast) -> str:
     shown = (words.number(metric, each) for each in contrast.interval or ())
     value = "{} ({} to {})".format(*shown) if contrast.interval else "undefined, with too few labelled rows"
-    return f"{METRICS[metric].title} {value}<br>{words.count(contrast.labelled)} labelled · {contrast.call}"
+    return f"{METRICS[metric].title} {value}<br>The rest: {words.number(metric, contrast.rest)} · {contrast.words}"
 
 
 def _names(values: Sequence[str]) -> Part:

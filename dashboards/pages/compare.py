@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from rocmon.comparison.compare import COMPARABLE, MOST_SIDES, Comparison
-from rocmon.comparison.sides import POOLED, Subject
+from rocmon.comparison.sides import POOLED, Subject, two_periods
 from rocmon.comparison.verdict import VERDICT_CAVEAT
-from rocmon.dashboards.data.compare import comparison_of, periods_of
+from rocmon.dashboards.data.compare import comparison_of
 from rocmon.dashboards.figures.compare import difference_figure, sides_figure
 from rocmon.dashboards.ui import sheets, widgets
 from rocmon.dashboards.ui.controls import about_a_model, metric_select
@@ -21,7 +21,7 @@ _ITSELF = "itself"
 _SECOND_PERIOD = {"against_from": "Other period from", "against_to": "Other period to"}
 
 
-@about_a_model("Is it better than another model, or than it was?", by_value=False)
+@about_a_model("Is it better than another model, or than it was?", by_value=False, pools=True)
 def layout(view: View) -> Content:
     scope = view.scope
     others = {key.path: key for key in view.snapshot.models if key != scope.key.whole}
@@ -31,11 +31,11 @@ def layout(view: View) -> Content:
     choices = _against(view, others, chosen)
     if chosen:
         keys = [scope.key.whole, *(others[name] for name in chosen)]
-        subjects = [Subject(key, scope.days) for key in keys]
+        subjects = [Subject(key, scope.days, view.is_provisional) for key in keys]
     else:
         choices += [Field(label, name, view.choices.get(name, ""), "date") for name, label in _SECOND_PERIOD.items()]
-        periods = periods_of(scope, Span.between(*map(view.date, _SECOND_PERIOD)))
-        subjects = [Subject(scope.key.whole, days) for days in periods]
+        periods = two_periods(scope.tallies, scope.days, Span.between(*map(view.date, _SECOND_PERIOD)))
+        subjects = [Subject(scope.key.whole, days, view.is_provisional) for days in periods]
     metrics = [name for name in COMPARABLE if name in scope.metrics]
     try:
         comparison = comparison_of(scope, subjects, next((m for m in metrics if m == view.choices.get("metric")), None))
@@ -49,6 +49,7 @@ def layout(view: View) -> Content:
     return [
         widgets.row(*choices, kind="choices"),
         _verdicts(comparison),
+        *map(widgets.notice, comparison.notes),
         widgets.row(curves, over_time, kind="halves") if curves else over_time,
         widgets.card("Side by side", sheets.side_by_side(comparison.samples), about=POOLED),
     ]

@@ -149,7 +149,7 @@ def _columns(view: View, models: Sequence[ModelSummary]) -> list[Column[ModelSum
         metric for metric in words.HEADLINES if any(w.numbers[metric] is not None for m in models for w in m.windows)
     ]
     health: Column[ModelSummary] = Column(
-        "health", "Health", lambda row: row.health, lambda row: widgets.HEALTH[row.health]
+        "health", "Health", lambda row: row.health, lambda row: widgets.health_cell(row.health, row.healths)
     )
     return [
         Column("monitor", None, lambda row: row.key.monitor),

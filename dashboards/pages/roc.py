@@ -7,14 +7,14 @@ from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trends import points_of
 from rocmon.dashboards.figures import roc as figures
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.controls import about_a_model, need_scores
+from rocmon.dashboards.ui.controls import about_a_model, days_notice, need_scores, unjudgeable_notice
 from rocmon.dashboards.ui.specs import Chart, Content, Slider, Spec, Tiles
 from rocmon.dashboards.view import NothingToShowError, View
 from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.sample import Sample
 
 
-@about_a_model("Did the curve move, or the point on it?")
+@about_a_model("Did the curve move, or the point on it?", pools=True)
 def layout(view: View) -> Content:
     need_scores(view)
     scope, place, points = view.scope, view.chosen_place, points_of(view.scope)
@@ -29,6 +29,8 @@ def layout(view: View) -> Content:
     scrubber = Slider("Window", "window", stops, 0 if place is None else place + 1)
     return [
         headlines(scope, sample, status) if sample else None,
+        days_notice(view) if place is None else None,
+        unjudgeable_notice(scope),
         widgets.row(
             roc_card(scope, label, sample, scrubber),
             widgets.row(*beside(scope, sample, status), kind="stack"),
@@ -62,6 +64,15 @@ def headlines(scope: Scope, sample: Sample, status: str = "final") -> Spec:
     return Tiles("selection", cells)
 
 
+def overlap_notice(scope: Scope, sample: Sample) -> Spec:
+    reference = scope.baseline()
+    if not reference or reference.key.model != scope.key.model or not (shared := reference.days & sample.days):
+        return None
+    return widgets.notice(
+        f"The baseline period overlaps these dates, on {words.days(shared)}. That makes any change look smaller."
+    )
+
+
 def _story(sample: Sample | None, baseline: Sample | None) -> Spec:
     if not (sample and baseline and sample.has_curve and baseline.has_curve):
         return None
@@ -82,7 +93,7 @@ def _story(sample: Sample | None, baseline: Sample | None) -> Spec:
 
 def beside(scope: Scope, sample: Sample | None, status: str = "final") -> Content:
     if not sample or not sample.has_curve:
-        why = scope.why_undefined("auc", sample.numbers, status) if sample else "Its labels are not due yet."
+        why = scope.why_undefined("auc", sample.numbers, status) if sample else "Its labels are not in."
         return [widgets.nothing(NothingToShowError("This selection has no curve", f"{why} Choose another window."))]
 
     def stated(metric: str) -> str:

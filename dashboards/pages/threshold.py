@@ -6,10 +6,10 @@ from operator import attrgetter
 
 from rocmon.dashboards import words
 from rocmon.dashboards.data import threshold as data
-from rocmon.dashboards.data.samples import decided_at, sample_of_days
+from rocmon.dashboards.data.samples import decided_at, sample_of_days, sample_of_every_day
 from rocmon.dashboards.figures.threshold import net_benefit_figure, replay_figure, trade_off_figure
 from rocmon.dashboards.ui import widgets
-from rocmon.dashboards.ui.controls import about_a_model, need_scores
+from rocmon.dashboards.ui.controls import about_a_model, days_notice, need_final_days, need_scores, unjudgeable_notice
 from rocmon.dashboards.ui.specs import Chart, Content, Option, Select, Slider, Snippet, Spec, Tiles, block
 from rocmon.dashboards.ui.tables import Cell, Column, Table
 from rocmon.dashboards.view import NothingToShowError, View
@@ -51,9 +51,10 @@ class Suggestion:
     """Among the sample's cut-offs; None if none meets the aim."""
 
 
-@about_a_model("What would another cut-off do?")
+@about_a_model("What would another cut-off do?", pools=True)
 def layout(view: View) -> Content:
     need_scores(view)
+    need_final_days(view)
     scope, aims = view.scope, Aims.of(view)
     if not (sample := sample_of_days(scope)) or not sample.has_curve:
         advice = "Cut-offs are tried on labelled positives and negatives. Choose more dates, or wait for labels."
@@ -67,10 +68,12 @@ def layout(view: View) -> Content:
     approximate, stops = sample.approximate and not as_it_was, data.stops(sample, digits)
     nearest = min(range(len(stops)), key=lambda place: abs(stops[place] - cutoff))
     labels = [(repr(stop), words.cutoff(cutoff if place == nearest else stop)) for place, stop in enumerate(stops)]
-    replay = data.replay(scope, cutoff)
+    replay, unjudgeable = data.replay(scope, cutoff), unjudgeable_notice(scope)
     rule = f"Flag when the score is {words.cutoff(cutoff)} or {'less' if scope.settings.lower_is_positive else 'more'}."
     return [
         _headlines(view, sample, numbers, approximate),
+        days_notice(view),
+        unjudgeable,
         widgets.row(
             widgets.card(
                 "Cut-off",
@@ -91,7 +94,7 @@ def layout(view: View) -> Content:
             _elsewhere(view, numbers, aims, approximate),
             kind="wide-narrow",
         ),
-        _suggestions(view, sample, aims),
+        None if unjudgeable else _suggestions(view, sample, aims),
     ]
 
 
@@ -101,7 +104,11 @@ def _headlines(view: View, sample: Sample, numbers: Numbers, approximate: bool) 
         cell = widgets.metric_cell(view.scope, metric, numbers, approximate=approximate)
         before = None if numbers is sample.numbers else sample.numbers[metric]
         cells[METRICS[metric].title] = widgets.metric_tile(cell, metric, numbers, before, "against what happened")
-    share = f"{words.percent(numbers['flag_rate'])} of predictions"
+    if (every := sample_of_every_day(view.scope)) and every is not sample:
+        cutoff = numbers.defined("threshold")
+        numbers = every.numbers if cutoff == every.threshold else decided_at(every.inputs, cutoff)[0]
+        approximate = every.approximate and numbers is not every.numbers
+    share = f"{words.percent(numbers['flag_rate'])} of predictions{', on all days' * (every is not sample)}"
     cells["Flagged"] = Cell(
         "≈ " * approximate + words.count(numbers["n_flagged"]), share, tip=words.explanation("flag_rate")
     )

@@ -22,6 +22,7 @@ from rocmon.metrics.track_record import ESTIMATE_CAVEAT
 from rocmon.store.tables.revisions import FORMER, Revision
 from rocmon.store.tables.windows import StoredWindow
 from rocmon.windows import iso
+from rocmon.withheld import why_provisional
 
 _STATUS = {
     "open": "Still open: more predictions may come.",
@@ -44,8 +45,10 @@ def layout(view: View) -> Content:
         place = max(range(len(windows)), key=lambda at: (_is_settled(windows[at]), at))
     trend, window = trend_of(scope, metric, _is_blind(view)), windows[place]
     title = f"{METRICS[metric].title} by {scope.grain}"
+    reasons = [each.reason for each in scope.healths if each.metric == metric and each.reason]
     return [
         _headlines(view, window, metric),
+        *(widgets.notice(f"It cannot be judged. {why}", "warn") for why in reasons),
         widgets.row(
             widgets.card(
                 title,
@@ -114,6 +117,7 @@ def _headlines(view: View, window: StoredWindow, chosen: str) -> Spec:
 def _close_up(view: View, window: StoredWindow, metric: str) -> Spec:
     scope, numbers = view.scope, window.numbers
     about = _STATUS[window.status] + _HELD * window.held
+    about += f" {why_provisional(scope.settings, scope.tallies.traits.arrival)}" * (window.status == "provisional")
     if scope.steps:
         changed = window.numbers["threshold"] is None
         about += " The threshold changed within it." if changed else f" Threshold {words.cutoff(numbers['threshold'])}."

@@ -27,11 +27,8 @@ def facts_of(scope: Scope) -> Iterator[tuple[str, str]]:
         yield "Score", f"The column {column}{', a probability' * scope.has_probabilities}{binned}"
     yield "Decision", _decision(scope)
     missing = "then counts as negative" if policy.assumes_negative else "is left out of the metrics"
-    sooner = ", or once all its labels are in" * (settings.label_delay is None)
-    yield (
-        "Labels",
-        f"A window is final {spoken(policy.label_wait)} after it ends{sooner}. A row without a label {missing}.",
-    )
+    due = f"{spoken(delay)} after it ends" if (delay := settings.label_delay) is not None else "once its labels are in"
+    yield "Labels", f"A window is final {due}. A row without a label {missing}."
     if settings.id:
         yield "Copies", f"Each value of {settings.id} counts once in {'an hour' if settings.hourly else 'a day'}"
     watched = ", ".join(METRICS[health.metric].title for health in scope.healths)

@@ -1,13 +1,16 @@
 """One model over some dates, for a review board."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import metadata
 from operator import attrgetter, itemgetter
 
+from rocmon import withheld
+from rocmon.comparison.groups import Breakdown
 from rocmon.dashboards import words
-from rocmon.dashboards.data.samples import baseline_sample, sample_of_days
-from rocmon.dashboards.data.segments import groups_of
+from rocmon.dashboards.data.samples import baseline_sample, sample_of_days, sample_of_every_day
+from rocmon.dashboards.data.scope import Scope
+from rocmon.dashboards.data.segments import breakdown_of
 from rocmon.dashboards.data.trends import trend_of
 from rocmon.dashboards.figures.trends import trend_figure
 from rocmon.dashboards.pages import roc, segments, trends
@@ -15,11 +18,12 @@ from rocmon.dashboards.pages.alerts import alert_columns
 from rocmon.dashboards.reports.document import document
 from rocmon.dashboards.reports.facts import facts_of
 from rocmon.dashboards.ui import sheets, widgets
-from rocmon.dashboards.ui.controls import too_many_windows
+from rocmon.dashboards.ui.controls import days_notice, too_many_windows, unjudgeable_notice
 from rocmon.dashboards.ui.specs import Chart, Content, Spec
 from rocmon.dashboards.ui.tables import Cell, Column, Table
 from rocmon.dashboards.view import View
 from rocmon.errors import ConfigError
+from rocmon.keys import FOLDED
 from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.sample import Sample
 from rocmon.metrics.track_record import ESTIMATE_CAVEAT
@@ -28,6 +32,8 @@ from rocmon.windows import Period
 
 _MOST_WINDOWS = 120
 """More would not be told apart on paper."""
+_MIN_CELL = 11
+"""Unless the monitor sets its own."""
 
 
 def report_document(view: View) -> str:
@@ -35,22 +41,33 @@ def report_document(view: View) -> str:
         view = replace(view, choices={**view.choices, "grain": view.scope.coarsened(_MOST_WINDOWS).grain})
     scope = view.scope
     if not (sample := sample_of_days(scope)):
-        young = ", other than those that are younger than label_delay" * scope.policy.assumes_negative
-        raise ConfigError(f'"{scope.key.model}" has no predictions on those days{young}. Choose other dates.')
+        if why := scope.members.not_final:
+            raise ConfigError(f'"{scope.key.model}" cannot be judged on those days. {why}')
+        raise ConfigError(f'"{scope.key.model}" has no predictions on those days. Choose other dates.')
+    breakdowns = _breakdowns(scope)
     dates, written = words.days(sample.days), words.moment(view.now, scope.calendar.zone)
     content: Content = [
         widgets.title(
             scope.key.model, f"Performance from {dates}" if len(sample.days) > 1 else f"Performance on {dates}"
         ),
         roc.headlines(scope, sample),
+        unjudgeable_notice(scope),
+        days_notice(view),
+        roc.overlap_notice(scope, sample),
+        *(
+            widgets.notice(f"By {each.segment}: {each.headline}", "warn" * each.has_calls)
+            for own in breakdowns.values()
+            for each in own
+            if not each.withheld
+        ),
         _facts(view),
         _counts(view, sample),
         _metrics(view, sample),
         too_many_windows(scope.windows),
         *_over_time(view),
         *_curves(view, sample),
-        *_segments(view, sample),
-        _alerts(view),
+        *_segments(view, sample, breakdowns),
+        _alerts(view, breakdowns),
         _revisions(view),
         widgets.footnote(f"Written by rocmon {metadata.version('rocmon')} on {written}."),
     ]
@@ -67,14 +84,23 @@ def _facts(view: View) -> Spec:
 
 def _counts(view: View, sample: Sample) -> Spec:
     scope, numbers = view.scope, sample.numbers
-    unfinished, held = sum(w.status != "final" for w in scope.windows), sum(w.held for w in scope.windows)
+    held = sum(window.held for window in scope.windows)
     about = "Unlabelled and rejected rows are left out of the matrix and its rates."
-    about += f" Not final yet, so the numbers may change: {words.counted(unfinished, scope.grain)}." * bool(unfinished)
+    if (
+        (every := sample_of_every_day(scope))
+        and every.numbers["n"] != numbers["n"]
+        and every.numbers["flag_rate"] is not None
+    ):
+        rows, rate = words.count(every.numbers["n"]), words.percent(every.numbers["flag_rate"])
+        about += f" With the days that are not final there are {rows} predictions, and {rate} are flagged."
     about += f" Held, because the source has since lost rows: {words.counted(held, scope.grain)}." * bool(held)
     if scope.policy.assumes_negative:
         about += f" {words.count(numbers['n_assumed'])} rows without a label count as negative."
-        about += " Days younger than the wait for labels are left out."
-    warnings = [each.text for each in scope.store.state.get().warnings if each.model in (None, scope.key.model)]
+    warnings = [
+        each.text
+        for each in scope.store.state.get().warnings
+        if each.model in (None, scope.key.model) and each.kind not in ("label_bias", "unsettled")
+    ]
     matrix = None if numbers["tp"] is None else widgets.matrix(numbers)
     return widgets.card(
         "Counts and exclusions",
@@ -89,6 +115,7 @@ def _metrics(view: View, sample: Sample) -> Spec:
     if baseline := baseline_sample(view.scope):
         samples["Baseline period"] = baseline
     about = "All rows are pooled. The 95% intervals leave out the variation between days."
+    about += f" The baseline period is {words.days(baseline.days)}." if baseline else ""
     if any(each.is_approximate("auc") for each in samples.values()):
         about += " Values marked ≈ come from thinned tallies, whose AUC is within 0.001."
     return widgets.card("Metrics", sheets.side_by_side(samples), about=about)
@@ -112,24 +139,45 @@ def _curves(view: View, sample: Sample) -> Iterator[Spec]:
         yield widgets.row(*roc.beside(view.scope, sample), kind="halves")
 
 
-def _segments(view: View, whole: Sample) -> Iterator[Spec]:
-    metric = "sensitivity" if view.scope.has_matrix else "auc"
-    for segment in view.scope.settings.segments:
-        if groups := groups_of(view.scope.by(segment)):
-            yield segments.forest_card(segment, metric, whole, groups)
-            table = segments.groups_table(view, segment, metric, whole, groups)
-            # The chart above says as much, and a sheet of paper is too narrow for it all.
-            columns = [column for column in table.columns if column.name not in ("against_all", "prevalence")]
+def _breakdowns(scope: Scope) -> dict[str, list[Breakdown]]:
+    """By segment. Any that has a group that differs comes first."""
+    metrics = [name for name in ("auc", "sensitivity") if name in scope.metrics]
+    found = {
+        segment: sorted(
+            filter(None, (breakdown_of(scope.by(segment), name, _MIN_CELL) for name in metrics)),
+            key=lambda each: not each.has_calls,
+        )
+        for segment in scope.settings.segment_columns
+    }
+    return dict(sorted(found.items(), key=lambda item: not any(each.has_calls for each in item[1])))
+
+
+def _segments(view: View, whole: Sample, breakdowns: Mapping[str, Sequence[Breakdown]]) -> Iterator[Spec]:
+    min_cell = view.scope.settings.min_cell
+    for segment, own in breakdowns.items():
+        yield from (segments.forest_card(each, whole, name=f"groups-{each.metric.name}") for each in own)
+        if own:
+            table = segments.groups_table(view, own[0], whole)
+            # A sheet of paper is too narrow for it all.
+            columns = [column for column in table.columns if column.name != "prevalence"]
             yield replace(table, name=f"groups-{segment}", columns=columns)
+    if min_cell != 0 and any(not own or FOLDED in own[0].values for own in breakdowns.values()):
+        yield widgets.footnote(withheld.small_groups(min_cell or _MIN_CELL, is_set=bool(min_cell)))
 
 
-def _alerts(view: View) -> Spec:
+def _alerts(view: View, breakdowns: Mapping[str, Sequence[Breakdown]]) -> Spec:
     scope = view.scope
     period = scope.calendar.period(scope.days)
+    shown = {
+        (None, None),
+        *((each.segment, value) for own in breakdowns.values() for each in own for value in each.values),
+    }
     found = [
         alert
         for alert in scope.store.alerts.by_beginning()
-        if alert.model in (None, scope.key.model) and alert.touches(period)
+        if alert.model in (None, scope.key.model)
+        and alert.touches(period)
+        and (alert.segment, alert.segment_value) in shown
     ]
     columns = [column for column in alert_columns(view, ()) if column.name != "delivery"]
     table = Table("alerts", "Alerts", columns, found, "There was no alert on these dates.")

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence, Sized
 from functools import partial, wraps
 
 from rocmon.dashboards.data.overview import health_of
-from rocmon.dashboards.data.scope import MOST_WINDOWS
+from rocmon.dashboards.data.samples import why_unjudgeable
+from rocmon.dashboards.data.scope import MOST_WINDOWS, Scope
 from rocmon.dashboards.ui import widgets
 from rocmon.dashboards.ui.specs import Content, Field, Option, Select, Spec
 from rocmon.dashboards.view import NothingToShowError, View
@@ -13,17 +14,23 @@ from rocmon.metrics.catalog import METRICS
 Layout = Callable[[View], Content]
 
 
-def about_a_model(question: str, *, by_value: bool = True) -> Callable[[Layout], Layout]:
-    """Put a page under the model's name and the choices, which stay when the page has nothing to show."""
+def about_a_model(question: str, *, by_value: bool = True, pools: bool = False) -> Callable[[Layout], Layout]:
+    """Put a page under the model's name and the choices, which stay when the page has nothing to show.
+
+    A page that `pools` its dates gets the switch for days that are not final.
+    """
 
     def decorate(layout: Layout) -> Layout:
         @wraps(layout)
         def framed(view: View) -> Content:
             scope = view.scope
             is_configured = view.snapshot.monitors[scope.key.monitor].is_configured
-            health = widgets.badge(widgets.HEALTH[health_of(scope.healths, scope.whole.alerts, is_configured)])
+            health = widgets.badge(
+                widgets.health_cell(health_of(scope.healths, scope.whole.alerts, is_configured), scope.healths)
+            )
             heading = widgets.title(scope.key.model, f"{question} Times are in {scope.settings.timezone}.", health)
             choices = [_models(view), _grains(view), *_dates(view), _values(view) if by_value else None]
+            choices.append(_days(view) if pools else None)
             try:
                 if not (windows := (scope if by_value else scope.whole).windows):
                     everything = view.here(**dict.fromkeys(("from", "to", "segment", "value", "window")))
@@ -37,6 +44,24 @@ def about_a_model(question: str, *, by_value: bool = True) -> Callable[[Layout],
         return framed
 
     return decorate
+
+
+def days_notice(view: View) -> Spec:
+    """What became of the days that are not final."""
+    text = view.scope.members.not_final
+    return widgets.notice(text) if text else None
+
+
+def unjudgeable_notice(scope: Scope) -> Spec:
+    why = why_unjudgeable(scope)
+    return widgets.notice(f"It cannot be judged. {why}", "warn") if why else None
+
+
+def need_final_days(view: View) -> None:
+    if not (members := view.scope.members).have_rates:
+        raise NothingToShowError(
+            "Its labels are not in", members.not_final or "", ("See its trends", view.link("trends"))
+        )
 
 
 def too_many_windows(windows: Sized) -> Spec:
@@ -78,10 +103,17 @@ def _dates(view: View) -> list[Spec]:
     return [Field(name.title(), name, view.choices.get(name, ""), "date") for name in ("from", "to")]
 
 
+def _days(view: View) -> Spec:
+    names = {"Final only": None, "Provisional too": "yes"}
+    return Select(
+        "Days", [Option(name, {"provisional": own}, bool(own) == view.is_provisional) for name, own in names.items()]
+    )
+
+
 def _values(view: View) -> Spec:
     scope = view.scope
     options = [Option("All rows", {"segment": None, "value": None}, scope.key.is_whole)]
-    for segment in scope.settings.segments:
+    for segment in scope.settings.segment_columns:
         read = partial(scope.store.windows.segment_values, scope.key.model, scope.settings.grains[-1], segment)
         for value in view.snapshot.cached((scope.edition, "values", scope.key.model, segment), read):
             chosen = (segment, value) == (scope.key.segment, scope.key.value)

@@ -11,6 +11,7 @@ from rocmon.dashboards.ui.tables import Cell, Column, Row, Spark, Table
 from rocmon.dashboards.view import Address, NothingToShowError
 from rocmon.metrics.catalog import METRICS, REJECTIONS, interval_columns
 from rocmon.metrics.numbers import Numbers
+from rocmon.store.tables.health import MetricHealth
 from rocmon.store.tables.windows import StoredWindow
 
 HEALTH = {
@@ -45,6 +46,12 @@ def link(text: str, href: str, kind: str = "") -> Block:
 
 def badge(cell: Cell) -> Block:
     return Block("span", [cell.text], cell.tone, {"tabIndex": "0", "data-tip": cell.tip})
+
+
+def health_cell(health: str, healths: Sequence[MetricHealth]) -> Cell:
+    """Where it cannot be judged, the tip says why."""
+    reasons = dict.fromkeys(each.reason for each in healths if each.reason and health == "unjudgeable")
+    return replace(HEALTH[health], tip=" ".join(reasons) or HEALTH[health].tip)
 
 
 def notice(text: str, tone: str = "", action: tuple[str, str] | None = None) -> Block:

@@ -1,5 +1,8 @@
-"""Small tallies share a pack, earlier states are kept, and one table says what is stale."""
+"""Small tallies share a pack, earlier states are kept, one table says what is stale, and labels have traits."""
 
+from bisect import bisect_right
+from collections import defaultdict
+from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,6 +25,7 @@ def upgrade() -> None:
     widen_update_marks()
     replace_marks()
     give_watches_columns()
+    describe_labels()
 
 
 def rename_plainly() -> None:
@@ -41,7 +45,7 @@ def rename_plainly() -> None:
 
 def state_columns() -> list[sa.Column[Any]]:
     return [
-        *required("pack n labels unlabelled entries first last first_negative first_positive", BigInteger),
+        *required("pack n labels positives unlabelled entries first last first_negative first_positive", BigInteger),
         *required("first_unlabelled former_first intact present loss_seen_at since digest", BigInteger),
         *required("day place", Integer),
         *required("hold", SmallInteger),
@@ -67,7 +71,7 @@ def number_packs() -> None:
     )
     op.execute(f"""
         INSERT INTO {BASE}
-        SELECT monitor, model, start, pack, n, labels, unlabelled, entries, "first",
+        SELECT monitor, model, start, pack, n, labels, 0, unlabelled, entries, "first",
             start + CASE WHEN hourly THEN 3600 ELSE 90000 END, 0, 0, 0, 0, CASE WHEN held THEN 0 ELSE -1 END,
             0, 0, 1, 0, day, 0, CASE WHEN held THEN 2 ELSE 0 END, hourly,
             lowest IS NULL OR (lowest >= 0 AND highest <= 1), reading
@@ -129,7 +133,9 @@ def replace_marks() -> None:
     table(
         "rocmon_internal_calibrators",
         keys("monitor model"),
+        keys("is_recent", Boolean),
         required("have_labels", Boolean),
+        optional("since", BigInteger),
         required("starts edges counts between_variance", JSON),
         like=WINDOWS,
     )
@@ -161,3 +167,36 @@ def give_watches_columns() -> None:
         like=WINDOWS,
     )
     op.bulk_insert(watches, rows)
+
+
+def describe_labels() -> None:
+    bands = " ".join(f"{band}_{count}" for band in ("near", "far") for count in ("rows", "below", "above"))
+    added = {
+        WINDOWS: optional(bands, Double),
+        "rocmon_internal_models": optional("arrival", JSON) + optional("selective", Text),
+        "rocmon_internal_health": optional("reason", Text),
+    }
+    for name, columns in added.items():
+        for column in columns:
+            op.add_column(name, column)
+    count_positives()
+
+
+def count_positives() -> None:
+    """Of each base window, by the prevalence in the finest published window around it, until it is read again."""
+    bind, found = op.get_bind(), defaultdict[tuple[str, str], dict[int, float]](dict)
+    windows = f"""
+        SELECT monitor, model, window_date, sum(positives), sum(n_labelled - n_assumed) FROM {WINDOWS}
+        WHERE segment = '' GROUP BY monitor, model, grain, window_date ORDER BY max(window_end) DESC"""
+    for monitor, model, first, positives, labels in bind.execute(sa.text(windows)):
+        day = (date.fromisoformat(str(first)) - date(1970, 1, 1)).days
+        found[monitor, model][day] = float(positives or 0) / float(labels or 1)
+    days, rows = {key: sorted(shares) for key, shares in found.items()}, []
+    for row in bind.execute(sa.text(f"SELECT monitor, model, start, day, labels FROM {BASE}")).all():
+        if place := bisect_right(own := days.get((row.monitor, row.model), []), row.day):
+            rows.append(
+                {**row._mapping, "positives": round(row.labels * found[row.monitor, row.model][own[place - 1]])}
+            )
+    if rows:
+        where = "monitor = :monitor AND model = :model AND start = :start"
+        bind.execute(sa.text(f"UPDATE {BASE} SET positives = :positives WHERE {where}"), rows)

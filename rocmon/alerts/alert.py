@@ -62,6 +62,12 @@ class Alert:
         return self.began_at < (other.ended_at or math.inf) and other.began_at < (self.ended_at or math.inf)
 
 
+def fallen_since(alerts: Iterable[Alert]) -> dict[str, Moment]:
+    """For each model whose baseline no longer holds, when the newest of its firing episodes began."""
+    firing = (each for each in alerts if each.state == "firing" and each.rule in OF_WINDOWS and not each.segment)
+    return {str(each.model): each.began_at for each in sorted(firing, key=lambda each: each.began_at)}
+
+
 def reconcile(stored: Iterable[Alert], found: Iterable[Alert], now: Moment) -> Iterator[Alert]:
     """Every alert as it should be stored, given those on record and those that the rules find now.
 

@@ -8,12 +8,11 @@ from rocmon.alerts.series import Series
 from rocmon.arrays import Columns, Floats, Ints
 from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.inputs import Confusion
-from rocmon.metrics.shares import trials_of
+from rocmon.metrics.shares import AUC_TRIALS_PER_ROW, trials_of
 
 # An AUC is worth 3 trials a row when scores are noise, and about 1 at the least. The prior weighs as
 # much as one ordinary window; it decides only while DeLong's variance is 0 or unknown.
-_AUC_TRIALS_PER_ROW = 3.0
-_AUC_TRIALS_PER_ROW_RANGE = (1.0, 10.0)
+_AUC_PRIOR = 3.0
 _AUC_PRIOR_WEIGHT = 0.03
 
 
@@ -46,7 +45,7 @@ def _auc_rates(series: Series) -> RateSeries:
     index = np.flatnonzero(series.judgeable & np.isfinite(series.auc))
     auc, variance = series.auc[index], series.auc_se[index] ** 2
     rows = 1 / (1 / series.positives[index] + 1 / series.negatives[index])
-    variance_of_trial = np.nancumsum(auc * (1 - auc) + variance) + _AUC_PRIOR_WEIGHT * _AUC_TRIALS_PER_ROW
+    variance_of_trial = np.nancumsum(auc * (1 - auc) + variance) + _AUC_PRIOR_WEIGHT * _AUC_PRIOR
     variance_of_row = np.nancumsum(variance * rows) + _AUC_PRIOR_WEIGHT
-    trials_per_row = np.clip(variance_of_trial / variance_of_row, *_AUC_TRIALS_PER_ROW_RANGE)
+    trials_per_row = np.clip(variance_of_trial / variance_of_row, *AUC_TRIALS_PER_ROW)
     return RateSeries(index, auc, rows * trials_per_row)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, days, store_snapshot
+from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, Provisional, days, store_snapshot
 from rocmon.errors import ConfigError, did_you_mean, listing
 from rocmon.outputs import write_output
 
@@ -36,12 +36,16 @@ def compare(
     ] = None,
     metric: Annotated[str | None, typer.Option(metavar="NAME", help="What to judge by. The AUC by default.")] = None,
     grain: Annotated[str | None, typer.Option(metavar="NAME", help="The steps of the difference over time.")] = None,
+    segment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Compare one model's groups in this segment, each with the rest.")
+    ] = None,
+    provisional: Provisional = False,
     form: Format = "table",
 ) -> None:
-    """Compare models over the same days, or one model in two periods."""
-    from rocmon.cli.side_by_side import print_comparison
+    """Compare models over the same days, one model in two periods, or its groups."""
+    from rocmon.cli.side_by_side import print_breakdown, print_comparison
     from rocmon.comparison import compare as comparing
-    from rocmon.comparison.sides import Subject, find_models
+    from rocmon.comparison.sides import Side, Subject, find_models, two_periods
 
     periods = [days(first, last)]
     if against_from and against_to and against_from > against_to:
@@ -50,6 +54,12 @@ def compare(
         periods.append(days(against_from, against_to))
     with store_snapshot(config) as (_, connection):
         found = find_models(connection, models or (), monitor)
+        if segment:
+            if len(found) != 1 or len(periods) == 2:
+                raise ConfigError("Groups are compared for one model and one period. Name it with one --model.")
+            side = Side.load(connection, Subject(found[0], periods[0], provisional))
+            print_breakdown(side, comparing.compare_groups(side, segment, metric), form)
+            return
         if len(periods) == 2 and len(found) != 1:
             raise ConfigError("Two periods are compared for one model. Name it with one --model.")
         if len(periods) == 1 and not 2 <= len(found) <= comparing.MOST_SIDES:
@@ -57,7 +67,9 @@ def compare(
                 f"Name 2 to {comparing.MOST_SIDES} models with --model, "
                 "or one and a second period with --against-from and --against-to."
             )
-        subjects = [Subject(key, period) for key in found for period in periods]
+        if len(periods) == 2:
+            periods = [*two_periods(Side.load(connection, Subject(found[0])).tallies, *periods)]
+        subjects = [Subject(key, period, provisional) for key in found for period in periods]
         result = comparing.compare(connection, subjects, metric, grain)
     print_comparison(result, form)
 

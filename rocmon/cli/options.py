@@ -29,6 +29,7 @@ Last = Annotated[
     datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], metavar="DATE", help="The last day, included.")
 ]
 Format = Annotated[Literal["table", "csv", "json"], typer.Option("--format", help="How to print.")]
+Provisional = Annotated[bool, typer.Option("--provisional", help="Also use the days whose labels are not all in.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 

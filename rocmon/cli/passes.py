@@ -18,6 +18,7 @@ def check(config: ConfigPath = DEFAULT_CONFIG, monitors: Monitors = None) -> Non
     from rocmon.cli import terminal
     from rocmon.config import load_config
     from rocmon.config.models import chosen_monitors
+    from rocmon.errors import printable
     from rocmon.onboarding.check import COLUMNS, check_monitor
 
     loaded, failed = load_config(config), []
@@ -33,7 +34,7 @@ def check(config: ConfigPath = DEFAULT_CONFIG, monitors: Monitors = None) -> Non
         terminal.print_warnings(found.run)
         print(f"  Under `rocmon serve`, it would read about {found.rows_a_day:,} rows a day.")
         for advice in found.advice:
-            print(f"  {advice}")
+            print(f"  {printable(advice)}")
     terminal.report(failed)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, days, store_snapshot
+from rocmon.cli.options import DEFAULT_CONFIG, ConfigPath, First, Last, OneMonitor, Provisional, days, store_snapshot
 from rocmon.errors import ConfigError, listing
 from rocmon.outputs import write_output
 
@@ -24,6 +24,7 @@ def report(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="PATH", help="The file to write.")] = Path(
         "rocmon-report.html"
     ),
+    provisional: Provisional = False,
 ) -> None:
     """Write one model's performance over some dates as one HTML file, for a review."""
     from rocmon.comparison.sides import find_models
@@ -39,6 +40,7 @@ def report(
             has = listing(sorted({key.model for key in found})) or "none"
             raise ConfigError(f"A report is about one model. Name it with --model. The store has: {has}.")
         choices = {"monitor": found[0].monitor, "model": found[0].model, "grain": grain or ""}
+        choices["provisional"] = "yes" * provisional
         choices |= {"from": str(date_of(span.start)), "to": str(date_of(span.end - 1))}
         view = View("", "", choices, Snapshot(connection), current_moment())
         if grain and grain != view.scope.grain:

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from rocmon.cli.terminal import print_json, print_table
 from rocmon.comparison.compare import Comparison
-from rocmon.comparison.sides import POOLED
+from rocmon.comparison.groups import Breakdown
+from rocmon.comparison.sides import POOLED, Side
 from rocmon.comparison.verdict import VERDICT_CAVEAT
 from rocmon.errors import printable
-from rocmon.metrics.catalog import METRICS
+from rocmon.metrics.catalog import METRICS, interval_columns
 from rocmon.metrics.numbers import TITLES, Numbers, side_by_side_rows
 from rocmon.store.tables.windows import METRICS_COLUMNS
-from rocmon.windows import Day, date_of
+from rocmon.windows import Day, Span, date_of, dates
+from rocmon.withheld import small_groups
 
 if TYPE_CHECKING:
     from rocmon.evaluation.files import FileEvaluation, PairedTest
@@ -29,13 +31,13 @@ def print_comparison(result: Comparison, form: str) -> None:
         return
     for verdict in result.verdicts.values():
         print(printable(verdict.headline), _wrapped(verdict.explanation, "  "), sep="\n")
-    print(f"\n{_wrapped(VERDICT_CAVEAT)}\n")
+    print("", *map(_wrapped, (*result.notes, VERDICT_CAVEAT)), "", sep="\n")
     sides, trend = result.sides, result.trend
-    dates = [
+    periods = [
         ["From", *(str(date_of(side.days.start)) for side in sides)],
         ["To", *(str(date_of(side.days.end - 1)) for side in sides)],
     ]
-    _print_metrics({side.name: side.sample.numbers for side in sides}, dates)
+    _print_metrics({side.name: side.sample.numbers for side in sides}, periods)
     print(f"\n{_wrapped(POOLED)}")
     if any(side.sample.approximate for side in sides):
         print("With this many rows, AUCs are within 0.001 of the exact ones.")
@@ -46,6 +48,44 @@ def print_comparison(result: Comparison, form: str) -> None:
     print_table(
         [trend.grain, *map(printable, names)],
         ([str(date_of(Day(day))), *map(_defined, values)] for day, *values in zip(trend.days, *columns, strict=True)),
+    )
+
+
+def print_breakdown(side: Side, result: Breakdown, form: str) -> None:
+    min_cell, name = side.tallies.policy.settings.min_cell, result.metric.name
+    notes = [side.members.not_final] * side.members.have_rates + [min_cell and small_groups(min_cell, is_set=True)]
+    notes = list(filter(None, notes))
+    if form == "json":
+        about = {"monitor": side.key.monitor, "model": side.key.model, "segment": result.segment, "metric": name}
+        groups = [
+            {"segment_value": each.value, "call": each.contrast.call, "rest": each.contrast.rest}
+            | dict(zip(interval_columns("value"), each.contrast.interval or [None] * 3, strict=True))
+            | _dates(each.sample.days)
+            | each.sample.numbers.public()
+            for each in result.groups
+        ]
+        verdict = {"verdict": result.headline, "withheld": result.withheld, "notes": notes}
+        print_json(about | _dates(side.days) | verdict | {"groups": groups})
+        return
+    print(
+        _wrapped(result.headline),
+        "",
+        *map(_wrapped, [f"The days are {dates(side.days)}.", *map(str, notes)]),
+        "",
+        sep="\n",
+    )
+    print_table(
+        [printable(result.segment), "call", f"{name} (95% interval)", "the rest", "rows", "positives"],
+        (
+            [
+                each.value,
+                each.contrast.words.lower(),
+                _figure(".3f", *each.contrast.interval or [None]),
+                each.contrast.rest,
+                *(each.sample.numbers[count] for count in ("n", "positives")),
+            ]
+            for each in result.groups
+        ),
     )
 
 
@@ -115,7 +155,8 @@ def _comparison_as_json(result: Comparison) -> dict[str, Any]:
 
     models = [
         {"name": side.name, "monitor": side.key.monitor, "model": side.key.model}
-        | {"from": date_of(side.days.start), "to": date_of(side.days.end - 1), "exact": not side.sample.approximate}
+        | _dates(side.days)
+        | {"exact": not side.sample.approximate}
         | side.sample.numbers.public()
         | {"over_time": over_time(values)}
         for side, values in zip(result.sides, trend.values, strict=True)
@@ -129,13 +170,21 @@ def _comparison_as_json(result: Comparison) -> dict[str, Any]:
             "difference_high": verdict.difference.high,
             "paired": verdict.paired,
             "blocks": verdict.blocks,
+            "same_rows": verdict.paired and verdict.populations.are_same,
+            "within": verdict.populations.within,
             "winner": verdict.winner,
+            "withheld": verdict.withheld,
             "verdict": str(verdict),
             "over_time": over_time(trend.difference(*pair)),
         }
         for pair, verdict in result.verdicts.items()
     ]
-    return {"metric": result.metric.name, "grain": trend.grain, "models": models, "comparisons": comparisons}
+    about = {"metric": result.metric.name, "grain": trend.grain, "notes": result.notes}
+    return about | {"models": models, "comparisons": comparisons}
+
+
+def _dates(days: Span) -> dict[str, Any]:
+    return {"from": date_of(days.start), "to": date_of(days.end - 1)}
 
 
 def _defined(value: float) -> float | None:

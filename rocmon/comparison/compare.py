@@ -8,12 +8,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from rocmon.arrays import Floats, Ints
-from rocmon.comparison.sides import Side, Subject, dates
+from rocmon.comparison.groups import Breakdown
+from rocmon.comparison.sides import Side, Subject, shared_days
 from rocmon.comparison.verdict import Verdict, judge
 from rocmon.errors import ConfigError, did_you_mean, listing
+from rocmon.metrics.calls import CALLABLE
 from rocmon.metrics.catalog import METRICS, Metric
 from rocmon.metrics.sample import Sample
-from rocmon.windows import GRAINS, Grain
+from rocmon.windows import GRAINS, Grain, dates
 
 COMPARABLE = tuple(name for name, metric in METRICS.items() if metric.better)
 MOST_SIDES = 8
@@ -41,13 +43,12 @@ class SideTrends:
 class Comparison:
     metric: Metric
     sides: Sequence[Side]
+    samples: dict[str, Sample]
     verdicts: dict[tuple[int, int], Verdict]
     """For each pair of sides, by their places."""
     trend: SideTrends
-
-    @property
-    def samples(self) -> dict[str, Sample]:
-        return {side.name: side.sample for side in self.sides}
+    notes: Sequence[str]
+    """Which days the figures are of, and which were left out."""
 
 
 def compare(
@@ -69,10 +70,36 @@ def compare(
     _check("metric", metric, COMPARABLE)
     _check("grain", grain, GRAINS[1:])
     sides = _named([Side.load(connection, subject, approximate) for subject in subjects])
+    notes = _not_final(sides)
+    if (common := shared_days(sides)) is not None:
+        if any(len(side.labelled_days) > len(common) for side in sides):
+            notes.insert(0, f"All figures are of the {len(common):,} days with labels that the models share.")
+        sides = [side.on(common) for side in sides]
+    elif any(shared_days(pair) is not None for pair in combinations(sides, 2)):
+        notes.insert(0, "Too few days are common to all, so only the verdicts are of shared days. Choose fewer models.")
     chosen = METRICS[metric or ("auc" if all(side.sample.inputs.scored for side in sides) else "balanced_accuracy")]
     pairs = combinations(range(len(sides)), 2)
     verdicts = {(first, second): judge(sides[first], sides[second], chosen) for first, second in pairs}
-    return Comparison(chosen, sides, verdicts, _trend(sides, chosen, grain))
+    # Nothing can be pooled once the connection is closed.
+    samples = {side.name: side.sample for side in sides}
+    return Comparison(chosen, sides, samples, verdicts, _trend(sides, chosen, grain), notes)
+
+
+def compare_groups(side: Side, segment: str, metric: str | None = None) -> Breakdown:
+    """The metric is the AUC by default, or sensitivity without scores."""
+    settings = side.tallies.policy.settings
+    if not settings.segments:
+        raise ConfigError(f'The monitor "{side.key.monitor}" has no segments. Name their columns in segments.')
+    _check("segment", segment, list(settings.segment_columns))
+    _check("metric", metric, CALLABLE)
+    chosen = METRICS[metric or ("auc" if settings.score else "sensitivity")]
+    return Breakdown.of(segment, chosen, side.tallies.samples(side.members, segment), side.withheld)
+
+
+def _not_final(sides: Sequence[Side]) -> list[str]:
+    texts = {side.name: text for side in sides if (text := side.members.not_final) and side.members.have_rates}
+    is_common = len(texts) == len(sides) and len(set(texts.values())) == 1
+    return list(dict.fromkeys(text if is_common else f"{name}: {text}" for name, text in texts.items()))
 
 
 def _check(key: str, name: str | None, known: Sequence[str]) -> None:

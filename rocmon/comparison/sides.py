@@ -1,23 +1,24 @@
 """What is compared: a model over some days."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
 import sqlalchemy as sa
 
 from rocmon.arrays import Floats, Ints
 from rocmon.errors import ConfigError, did_you_mean, listing
-from rocmon.keys import SeriesKey
+from rocmon.keys import WHOLE, SeriesKey
 from rocmon.metrics.catalog import Metric, measure
+from rocmon.metrics.differences import SHORTEST_BLOCK, blocks
 from rocmon.metrics.sample import Sample
-from rocmon.pooling.model import ModelTallies
+from rocmon.pooling.model import Members, ModelTallies, is_large
 from rocmon.store.monitor_store import check_names
 from rocmon.store.table import WindowRange
-from rocmon.store.tables.base_windows import BaseWindows
 from rocmon.store.tables.models import ModelStore
 from rocmon.store.tables.windows import Selection
-from rocmon.windows import ALL_TIME, Grain, Period, Span, date_of
+from rocmon.windows import ALL_TIME, Day, Grain, Period, Span, dates
 
 POOLED = (
     "These figures pool all of each side's days, so their gap can differ from the mean over blocks that the "
@@ -29,65 +30,102 @@ POOLED = (
 class Subject:
     key: SeriesKey
     days: Span = ALL_TIME
+    provisional: bool = False
 
 
 @dataclass(frozen=True)
 class Side:
     key: SeriesKey
     name: str
-    sample: Sample
-    labelled_days: Ints
-    members: BaseWindows
+    members: Members
     tallies: ModelTallies
     """Can only be read while the connection is open."""
+    approximate: bool
 
     @classmethod
     def load(cls, connection: sa.Connection, subject: Subject, approximate: bool = False) -> "Side":
         key = subject.key
-        if not (tallies := ModelTallies.of(connection, key)):
+        if not (tallies := ModelTallies.of(connection, key, subject.provisional)):
             raise ConfigError(f'The monitor "{key.monitor}" has no model "{key.model}".')
-        if not (members := tallies.members(subject.days)):
-            has = (
-                f" It has some from {dates(Span.around(every.day))}."
-                if (every := tallies.base_windows(ALL_TIME))
-                else ""
-            )
+        if not (members := tallies.members(subject.days)).base:
+            every = tallies.base_windows(ALL_TIME)
+            has = f" It has some from {dates(Span.around(every.day))}." if every else ""
             raise ConfigError(f'"{key.model}" has no predictions on those days.{has}')
-        labelled = np.unique(members.day[(members.labels > 0) | tallies.policy.assumes_negative])
-        return cls(
-            key, key.model, tallies.samples(members, key.segment, approximate)[key.value], labelled, members, tallies
-        )
+        return cls(key, key.model, members, tallies, approximate or is_large(members.base))
+
+    @cached_property
+    def sample(self) -> Sample:
+        return self.tallies.samples(self.members, approximate=self.approximate)[WHOLE]
+
+    @cached_property
+    def withheld(self) -> str | None:
+        """Why it cannot be judged."""
+        return self.tallies.why_unjudgeable(self.sample) if self.members.have_rates else self.members.not_final
 
     @property
     def days(self) -> Span:
-        return self.sample.days
+        return Span.around(self.members.base.day)
+
+    @property
+    def labelled_days(self) -> Ints:
+        base = self.members.base
+        return np.unique(base.day[((base.labels > 0) | self.tallies.policy.assumes_negative) & self.members.have_rates])
+
+    def on(self, days: Ints) -> "Side":
+        base = self.members.base[np.isin(self.members.base.day, days)]
+        return self if len(base) == len(self.members.base) else replace(self, members=replace(self.members, base=base))
+
+    def periods(self, spans: Sequence[Span]) -> list[Period]:
+        return [self.tallies.calendar.period(span) for span in spans]
 
     def over_time(self, metric: Metric, grain: Grain, spans: Sequence[Span]) -> Floats:
-        """A metric for each of some windows: as stored where that is all within the days, and else pooled."""
-        key, period = self.key, self.tallies.calendar.period
-        within = WindowRange([key.model], grain, period(self.days))
-        found = self.tallies.store.windows.by_value(within, key.segment, [key.value], [metric.name]).values()
+        """A metric for each of some windows: as stored where that has just the side's rows, and else pooled."""
+        base, periods = self.members.base, self.periods(spans)
+        within = WindowRange([self.key.model], grain, self.tallies.calendar.period(self.days))
+        found = self.tallies.store.windows.by_value(within, WHOLE, [WHOLE], [metric.name, "n"]).values()
         stored = {
-            Period(each.start, each.end): each.numbers[metric.name] for each in found if each.end <= within.period.end
+            each.start: each.numbers[metric.name]
+            for each in found
+            if self.members.have_rates
+            and each.numbers["n"] == base.n[slice(*base.start.searchsorted([each.start, each.end]))].sum()
         }
-        values = np.array([stored.get(period(span)) for span in spans], np.float64)
+        values = np.array([stored.get(each.start) for each in periods], np.float64)
         missing = np.flatnonzero(np.isnan(values)).tolist()
-        values[missing] = self.measure(metric, [spans[place] & self.days for place in missing], self.labelled_days)
+        values[missing] = self.measure(metric, [spans[place] for place in missing])
         return values
 
-    def measure(self, metric: Metric, spans: Sequence[Span], days: Ints) -> Floats:
-        """A metric for each of some spans, from just these days."""
-        values, places = np.full(len(spans), np.nan), np.flatnonzero(list(map(len, spans)))
-        periods = [self.tallies.calendar.period(spans[place]) for place in places.tolist()]
-        pooled = self.tallies.pooled(
-            self.members[np.isin(self.members.day, days)], periods, self.key, self.sample.approximate
-        )
-        values[places[pooled.places]] = measure(pooled.inputs, [metric])[metric.name]
+    def measure(self, metric: Metric, spans: Sequence[Span]) -> Floats:
+        """A metric for each of some spans."""
+        values, places = np.full(len(spans), np.nan), np.flatnonzero([len(span & self.days) for span in spans])
+        if self.members.have_rates:
+            periods = self.periods([spans[place] & self.days for place in places.tolist()])
+            pooled = self.tallies.pooled(self.members.base, periods, self.key, self.approximate)
+            values[places[pooled.places]] = measure(pooled.inputs, [metric])[metric.name]
         return values
 
 
-def dates(days: Span) -> str:
-    return f"{date_of(days.start)} to {date_of(days.end - 1)}"
+def shared_days(sides: Sequence[Side]) -> Ints | None:
+    """Those on which all have labels. None if there are none, or too few to judge where their own periods are not."""
+    common = reduce(np.intersect1d, (side.labelled_days for side in sides))
+    if not len(common):
+        return None
+    have_periods = all(len(np.setdiff1d(side.labelled_days, common)) >= 2 * SHORTEST_BLOCK for side in sides)
+    return None if have_periods and len(blocks(Span.around(common))) < 2 else common
+
+
+def two_periods(tallies: ModelTallies, own: Span, other: Span) -> tuple[Span, Span]:
+    """Open ends are filled so that the periods adjoin. With no date at all, the final days are cut in half."""
+    if own.start == ALL_TIME.start < other.start:
+        return own & Span(own.start, other.start), other
+    if other.start >= own.end:
+        return own, other
+    if other.start > own.start:
+        return Span(own.start, other.start) if own.end == ALL_TIME.end else own, other
+    start = own.start
+    if start == ALL_TIME.start:
+        days = tallies.members(own).base.day
+        start = other.end if other.end < own.end or not len(days) else Day((days[0] + days[-1] + 1) // 2)
+    return Span(start, own.end), Span(other.start, start if other.end == ALL_TIME.end else other.end)
 
 
 def find_models(connection: sa.Connection, names: Sequence[str], monitor: str | None = None) -> list[SeriesKey]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocmon.comparison.sides import Side, dates
+from rocmon.comparison.populations import Populations, like_for_like
+from rocmon.comparison.sides import Side, shared_days
 from rocmon.metrics.catalog import Metric
 from rocmon.metrics.differences import SHORTEST_BLOCK, Difference, blocks, paired, unpaired
 from rocmon.metrics.intervals import Z
-from rocmon.windows import Span
+from rocmon.windows import Span, dates
 
 VERDICT_CAVEAT = (
     "Between two equal models, about one verdict in twenty names a winner by chance. That rate is for one look "
@@ -25,14 +26,19 @@ class Verdict:
     metric: Metric
     difference: Difference
     paired: bool
-    """Whether both are measured on the same days. If they share none, each is measured on its own."""
+    """Whether both are measured on the same days. If they share too few, each is measured on its own."""
     blocks: tuple[int, int]
     """How many blocks of days gave a value, for each side."""
     dates: tuple[str, str]
+    means: tuple[float, float]
+    """Of each side's blocks."""
+    populations: Populations
+    withheld: str | None
+    """Why no difference would name a winner, and what would lift that."""
 
     @property
     def winner(self) -> str | None:
-        if not self.difference.sign:
+        if self.withheld or not self.difference.sign:
             return None
         return self.first if (self.difference.sign > 0) == (self.metric.better == "higher") else self.second
 
@@ -41,10 +47,21 @@ class Verdict:
         if self.winner:
             loser = self.second if self.winner == self.first else self.first
             return f"{self.winner} is better than {loser} on {self._title}."
-        return f"Cannot tell yet whether {self.first} or {self.second} is better on {self._title}."
+        yet = " yet" * (not self.withheld)
+        return f"Cannot tell{yet} whether {self.first} or {self.second} is better on {self._title}."
 
     @property
     def explanation(self) -> str:
+        parts = [] if self.populations.are_same else ["They did not score the same rows."]
+        if (within := self.populations.within) and min(self.blocks):
+            first, second = self.means
+            parts.append(
+                f"Within the shared values of {within}, {self.first} has {first:.3f} and {self.second} {second:.3f}."
+            )
+        return " ".join([*parts, self.withheld or self._test])
+
+    @property
+    def _test(self) -> str:
         """Which difference was tested, with its interval, or what is lacking to test it."""
         found = self.difference
         if math.isnan(found.value):
@@ -62,7 +79,7 @@ class Verdict:
             return f"{stated} {interval}. That is the mean difference over {basis}."
         return (
             f"{stated} {interval}. That sets the mean of {self.blocks[0]} blocks of a week or more against the mean "
-            f"of {self.blocks[1]}. They share no day, so the cause may be the time and not the model."
+            f"of {self.blocks[1]}. They share too few days, so the cause may be the time and not the model."
         )
 
     def __str__(self) -> str:
@@ -80,11 +97,15 @@ def _signed(value: float) -> str:
 
 
 def judge(first: Side, second: Side, metric: Metric) -> Verdict:
-    common = np.intersect1d(first.labelled_days, second.labelled_days)
-    shared = bool(len(common))
-    sides = [(side, common if shared else side.labelled_days) for side in (first, second)]
-    spans = [Span.around(days) if len(days) else side.days for side, days in sides]
-    one, other = (side.measure(metric, blocks(span), days) for (side, days), span in zip(sides, spans, strict=True))
+    sides, common = [first, second], shared_days([first, second])
+    shared, populations = common is not None, Populations()
+    if common is not None:
+        sides = [side.on(common) for side in sides]
+    spans = [Span.around(days) if len(days := side.labelled_days) else side.days for side in sides]
+    if shared:
+        populations, (one, other) = like_for_like(sides, blocks(spans[0]), metric)
+    else:
+        one, other = (side.measure(metric, blocks(span)) for side, span in zip(sides, spans, strict=True))
     if shared:
         both = np.isfinite(one - other)
         one, other = one[both], other[both]
@@ -96,7 +117,12 @@ def judge(first: Side, second: Side, metric: Metric) -> Verdict:
         error = math.hypot(_sampling_error(first, metric), _sampling_error(second, metric))
         difference = Difference(difference.value, error)
     counts, periods = (len(one), len(other)), (dates(spans[0]), dates(spans[1]))
-    return Verdict(first.name, second.name, metric, difference, shared, counts, periods)
+    means = (float(one.mean()), float(other.mean())) if min(counts) else (math.nan, math.nan)
+    withheld = next(
+        (f"{side.name} cannot be judged. {side.withheld}" for side in (first, second) if side.withheld),
+        populations.differ,
+    )
+    return Verdict(first.name, second.name, metric, difference, shared, counts, periods, means, populations, withheld)
 
 
 def _sampling_error(side: Side, metric: Metric) -> float:

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rocmon.config.thresholds import Thresholds
 from rocmon.config.values import Duration, Lowercase, Name, Section, Several, Zone
 from rocmon.labels import Labels
-from rocmon.windows import GRAINS, Calendar, Grain, Weekday
+from rocmon.windows import ALL_TIME, GRAINS, Calendar, Grain, Span, Weekday
 
 _TIME_KEYS = {"time", "source_timezone", "time_format"}
 _READING_KEYS = _TIME_KEYS | {
@@ -19,7 +19,7 @@ _READING_KEYS = _TIME_KEYS | {
 }
 _PUBLISHING_KEYS = {
     *("threshold", "prediction", "lower_is_positive", "grains", "timezone", "week_start"),
-    *("segments", "label_delay", "missing_label"),
+    *("segments", "min_cell", "label_delay", "missing_label"),
 }
 
 Grains = Annotated[
@@ -27,6 +27,13 @@ Grains = Annotated[
     Field(min_length=1),
     AfterValidator(lambda grains: tuple(sorted(grains, key=GRAINS.index))),
 ]
+
+
+def _segment(value: object) -> object:
+    columns = tuple(value) if isinstance(value, list | tuple) else (value,)
+    if not columns or not all(each and isinstance(each, str) for each in columns) or len(set(columns)) < len(columns):
+        raise ValueError('must be columns, or lists of different columns to cross, such as ["ward", ["sex", "age"]]')
+    return columns if len(columns) > 1 else columns[0]
 
 
 class Settings(Section):
@@ -63,10 +70,15 @@ class Settings(Section):
     """The zone of times stored without one. Required when there are such times and `timezone` is not UTC."""
     time_format: Name | None = None
     """A `strptime` format, needed only where the text is ambiguous, like 03/04/2025."""
-    segments: Several[Name] = ()
-    """Columns to break the metrics down by, each on its own. An empty value is the segment `(none)`."""
+    segments: Several[Annotated[Name | tuple[Name, ...], BeforeValidator(_segment)]] = ()
+    """Columns to break the metrics down by, each on its own. A list within crosses its columns:
+    `["ward", ["sex", "age"]]` gives `ward` and `sex/age`. An empty value is `(none)`."""
+    min_cell: int | None = Field(default=None, ge=0)
+    """[Hide the groups](segments.md#small-groups) that have fewer rows of either class. Reports use 11 unless it is
+    set."""
     label_delay: Duration | None = None
-    """How long labels take, such as `"14d"`. A window is final this long after it ends."""
+    """How long labels take, such as `"14d"`. A window is final this long after it ends. Without it, rocmon
+    [learns when they are in](history.md#status)."""
     missing_label: Literal["unlabelled", "negative"] = "unlabelled"
     """With `"negative"`, a row that has no label after `label_delay` is a negative."""
     id: Name | None = None
@@ -81,6 +93,23 @@ class Settings(Section):
     @cached_property
     def labels(self) -> Labels:
         return Labels.of(self.positive, self.negative)
+
+    @cached_property
+    def segment_columns(self) -> dict[str, tuple[str, ...]]:
+        """By the name of each segment."""
+        listed = ((each,) if isinstance(each, str) else each for each in self.segments)
+        return {"/".join(columns): columns for columns in listed}
+
+    def whole_windows(self, days: Span) -> Span:
+        """Widened to whole windows of each grain in turn, from the finest."""
+        for grain in self.grains:
+            days = self.calendar.widened(grain, days)
+        return days & ALL_TIME
+
+    def is_linked(self, segment: str) -> bool:
+        """Whether it is crossed, and has a column in common with another segment."""
+        own = self.segment_columns[segment]
+        return len(own) > 1 and sum(not set(own).isdisjoint(each) for each in self.segment_columns.values()) > 1
 
     @property
     def hourly(self) -> bool:
@@ -125,6 +154,8 @@ class Settings(Section):
             "a list of scores is one model each, so it takes no model or prediction": len(self.score) > 1
             and (self.model or self.prediction),
             "prediction gives the decisions, so remove threshold": self.prediction and self.threshold,
+            "two segments have one name. Rename the column that has a / in it": len(self.segment_columns)
+            < len(self.segments),
             "give both positive and negative, or neither": bool(self.positive) != bool(self.negative),
             "a value is both positive and negative": self.labels.positive & self.labels.negative,
             'missing_label = "negative" needs label_delay, such as "90d"': self.missing_label == "negative"

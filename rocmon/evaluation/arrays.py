@@ -15,7 +15,7 @@ from rocmon.metrics.inputs import MetricInputs
 from rocmon.metrics.numbers import Numbers
 from rocmon.metrics.sample import Sample, numbers_of
 from rocmon.metrics.tally import REASONS, row_outcomes, tally_rows
-from rocmon.metrics.thresholds import are_probabilities, default_threshold
+from rocmon.metrics.thresholds import default_threshold
 from rocmon.quality import ModelFacts, model_warnings
 from rocmon.sources.parsing.columns import Coded, numbers
 
@@ -38,7 +38,7 @@ def sample_of_rows(
     tally = tally_rows(
         np.zeros(len(classes), np.uint8), 1, values, row_outcomes(classes, values, decisions), decisions=flags
     )
-    probabilities = bool(are_probabilities(tally.scores).all())
+    probabilities = bool(tally.are_probabilities()[0])
     tally = tally.mirrored() if lower_is_positive else tally
     if decisions is None:
         threshold = default_threshold(probabilities) if threshold is None else threshold

@@ -40,6 +40,9 @@ class Calibrator:
     It is a multiple of value × (1 − value), since a metric has less room to stray near 0 and 1.
     """
 
+    def as_variable_as(self, other: "Calibrator") -> "Calibrator":
+        return replace(self, between_variance=np.maximum(self.between_variance, other.between_variance))
+
 
 @dataclass(frozen=True)
 class Estimate:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocmon.arrays import Ints, Names, factorize, factorize_names, ranges
+from rocmon.arrays import Floats, Ints, Names, factorize, factorize_names, ranges
+from rocmon.labels import NEGATIVE, POSITIVE
 from rocmon.metrics.tally import Tally, stack
 
 
@@ -35,6 +36,11 @@ class GroupedTally:
 
     def only(self, value: str) -> "GroupedTally":
         return self.take(np.flatnonzero(self.values == value))
+
+    def sizes(self) -> Floats:
+        """The rows, the positives and the negatives of each window."""
+        totals = self.tally.totals
+        return np.array([totals.sum(axis=0) + self.tally.rejected.sum(axis=0), totals[POSITIVE], totals[NEGATIVE]])
 
     def picked(self, groups: Ints) -> "GroupedTally":
         """Group i is the former groups[i]."""

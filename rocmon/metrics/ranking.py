@@ -55,6 +55,14 @@ class Ranking:
         false, true = self._flagged
         return ratio(self._sums(self._positives * true / (true + false)), self._all_positives)
 
+    def positives_in_top(self, rows: Floats) -> Floats:
+        """Among so many of each window's highest labelled rows. The last axis is by window. Ties are shared out."""
+        all_rows, positives = (
+            np.append(0, each.cumsum()) for each in (self._negatives + self._positives, self._positives)
+        )
+        ends = self._steps.offsets[1:]
+        return np.asarray(positives[ends] - np.interp(all_rows[ends] - rows, all_rows, positives))
+
     def points(self, most: int) -> tuple[Floats, Ints]:
         """For each window, about `most` true points of its ROC curve, evenly spaced along it.
 

@@ -1,4 +1,4 @@
-"""Any metric of the matrix as a share of some number of trials, which is how alerts and the Segments page judge it."""
+"""Any metric of the matrix as a share of some number of trials, which is how alerts and calls judge it."""
 
 from dataclasses import replace
 
@@ -9,6 +9,8 @@ from rocmon.metrics.catalog import CELLS, Metric, Rate
 from rocmon.metrics.inputs import Confusion
 from rocmon.metrics.intervals import Interval, wilson
 
+AUC_TRIALS_PER_ROW = (1.0, 10.0)
+"""The least and the most that a row of the smaller class is worth to an AUC."""
 _NUDGE = 1e-6
 
 

@@ -22,7 +22,7 @@ from rocmon.arrays import (
     stable_order,
 )
 from rocmon.labels import NEGATIVE, POSITIVE, UNLABELLED
-from rocmon.metrics.thresholds import single_precision, snap
+from rocmon.metrics.thresholds import are_probabilities, single_precision, snap
 
 CLASSES = 3
 REASONS = {
@@ -87,6 +87,13 @@ class Tally:
     def totals(self) -> Floats:
         """Class by window."""
         return run_sums(self.counts, self.offsets)
+
+    def are_probabilities(self) -> Mask:
+        """By window, whether all its scores lie from 0 to 1."""
+        found, filled = np.ones(len(self), bool), np.diff(self.offsets) > 0
+        ends = [self.offsets[:-1][filled], self.offsets[1:][filled] - 1]
+        found[filled] = are_probabilities(self.sign * self.scores[ends]).all(axis=0)
+        return found
 
     def spread(self, values: Array) -> Array:
         """One value for each window, repeated for each of its entries."""

@@ -8,8 +8,7 @@ from rocmon.arrays import Floats, Ints, Mask
 from rocmon.metrics.intervals import Interval
 
 ESTIMATE_CAVEAT = (
-    "An estimate sees a shift in the scores, and is blind to a change in what they mean. "
-    "It misleads when one class is labelled sooner than the other."
+    "An estimate sees a shift in the scores, and a change in what they mean only once labels have shown it."
 )
 _ROUNDING = 1e-9
 

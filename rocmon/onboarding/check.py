@@ -10,6 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from rocmon.config import Config, Monitor
+from rocmon.onboarding.outlook import outlook
 from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.read import plan
 from rocmon.pipeline.run import run_pass
@@ -44,7 +45,7 @@ def check_monitor(config: Config, name: str, progress: Progress) -> Check:
             with store.snapshot() as connection:
                 own = MonitorStore(connection, name)
                 with closing(open_source(monitor, own.state.get().sliceable)) as source:
-                    advice = list(_advice(monitor, source.sliceable, source.lacks_index()))
+                    advice = [*_advice(monitor, source.sliceable, source.lacks_index()), *outlook(own, monitor)]
                 due = own.checked_spans.all()
                 if source.sliceable:
                     due = plan.due(due, WindowPolicy(monitor, run.started_at), monitor.recheck)

@@ -66,7 +66,7 @@ def _end(store: MonitorStore, config: Config, now: Moment) -> None:
             table.delete()
         store.state.update(is_configured=False, removed_by=config.saved_at, next_run_at=None, warnings=None)
         # For when it is put back.
-        store.stale.mark("judge", map(Stale, store.models.probabilities()))
+        store.stale.mark("judge", map(Stale, store.models.names()))
 
 
 def _path(config: Config) -> str:

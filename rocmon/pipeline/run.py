@@ -22,7 +22,7 @@ from rocmon.pipeline.publish.step import publish
 from rocmon.pipeline.reconcile.evidence import Trust
 from rocmon.pipeline.reconcile.step import Reconciler
 from rocmon.pipeline.staleness import mark_outdated
-from rocmon.quality import DataWarning, history_warnings, monitor_warnings
+from rocmon.quality import DataWarning, history_warnings, label_warnings, monitor_warnings
 from rocmon.store import MonitorStore, Store
 from rocmon.store.database import transaction
 from rocmon.store.tables.passes import Outcome, Pass, PassStore
@@ -81,9 +81,9 @@ def run_pass(
                 Reconciler(monitor, own, moment, progress, Trust(trusted or NO_TIME)).run()
                 mark_outdated(own, monitor, moment)
                 publish(own, monitor, moment, progress)
-                estimate(own, monitor, moment, progress)
                 own.state.set_warnings(warnings := _warnings(own, monitor, moment))
                 firing = alert_on_results(config, own, moment)
+                estimate(own, monitor, moment, progress)
             with own.transaction():
                 own.passes.add(result := replace(ended("ok"), warnings=warnings, firing=firing))
                 own.state.update(good_pass_at=moment)
@@ -104,6 +104,11 @@ def _warnings(store: MonitorStore, monitor: Monitor, now: Moment) -> list[DataWa
     facts, undated = store.windows.facts(monitor.main_grain), sum(each.n_undated for each in store.checked_spans.all())
     return [
         *monitor_warnings(monitor, facts, undated, store.state.get().examples),
+        *(
+            each
+            for model, traits in sorted(store.models.traits().items())
+            for each in label_warnings(monitor, model, traits.arrival, traits.selective)
+        ),
         *history_warnings(store.monitor, store.base_windows.held(), store.earlier_states.recent_losses(now)),
     ]
 

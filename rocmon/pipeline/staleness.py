@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -18,7 +18,7 @@ from rocmon.store import MonitorStore
 from rocmon.store.table import MOST_IN_LIST, WindowRange
 from rocmon.store.tables.base_windows import BaseWindows, ModelSize
 from rocmon.store.tables.stale import Stage, Stale
-from rocmon.windows import NO_TIME, Calendar, Grain, Moment, Span, joined
+from rocmon.windows import NO_TIME, Grain, Moment, Period, Span, joined
 
 EDITED = "configuration changed"
 RECOMPUTED = "recomputed"
@@ -42,14 +42,16 @@ def mark_outdated(store: MonitorStore, monitor: Monitor, now: Moment) -> None:
     with store.transaction():
         for stage, fingerprint in fingerprints.items():
             if fingerprint != state.fingerprints.get(stage) or (stage == "publish" and now < last):
-                models = {*store.models.probabilities(), *store.base_windows.models()}
+                models = {*store.models.names(), *store.base_windows.models()}
                 store.stale.mark(stage, (Stale(model, reason=EDITED if is_edited else None) for model in models))
-        store.stale.mark("publish", store.windows.with_outdated_status(now, policy.label_wait))
-        if policy.assumes_negative and now > last:
+        store.stale.mark("publish", store.windows.with_outdated_status(Period(last, now), policy.label_wait))
+        if now > last:
             calendar, wait = monitor.calendar, policy.label_wait
             base = store.base_windows.within(Span(calendar.day_at(last - wait) - 1, calendar.day_at(now - wait) + 1))
-            base = base[policy.are_mature(ends := base.ends(calendar)) & ~replace(policy, now=last).are_mature(ends)]
-            store.stale.mark_days(base.model, base.day)
+            base = base[Period(last + 1, now + 1).holds(base.ends(calendar) + wait)]
+            # Their labels now count in the longer windows too.
+            base = base if policy.assumes_negative else base[base.unlabelled > 0]
+            store.stale.mark_days(base.model, base.day, stage="publish" if policy.assumes_negative else "estimate")
         if fingerprints != state.fingerprints:
             store.state.update(fingerprints=fingerprints)
 
@@ -83,7 +85,7 @@ class StaleWindows:
         found, parts = [], []
         for shared, models in models_by_marks.items():
             spans = {
-                grain: joined(_widened(days, grain, calendar) for only, days in shared if only in (None, grain))
+                grain: joined(calendar.widened(grain, days) for only, days in shared if only in (None, grain))
                 for grain in settings.grains
             }
             found += [WindowRange(models, grain, calendar.period(days)) for grain in spans for days in spans[grain]]
@@ -102,10 +104,6 @@ class StaleWindows:
         places = np.flatnonzero(np.broadcast_to(only, len(self.windows)))
         for some in batches_of(self.windows.sums(weights)[places], limit):
             yield places[some], *self.windows[places[some]].compacted(self.base)
-
-
-def _widened(days: Span, grain: Grain, calendar: Calendar) -> Span:
-    return Span(calendar.window(grain, days.start).days.start, calendar.window(grain, days.end - 1).days.end)
 
 
 def _within(windows: WindowRuns, grain: Grain, wanted: Iterable[WindowRange]) -> WindowRuns:

@@ -66,10 +66,15 @@ def unjudged(summary: MonitorSummary) -> Iterator[tuple[Level, str]]:
     for health, level in (Health.UNJUDGEABLE, Level.WARNING), (Health.LEARNING, Level.OK):
         for model, healths in sorted(by_model.items()):
             metrics = [each.metric for each in healths if each.health == health.name.lower()]
+            why = "".join(
+                f". {each.reason.rstrip('.')}"
+                for each in healths
+                if each.metric == min(metrics, default="") and each.reason
+            )
             if len(metrics) == len(healths):
-                yield level, f"{model} {_phrase(health)}"
+                yield level, f"{model} {_phrase(health)}{why}"
             elif metrics:  # Such as the rates of a model that is meant to have no threshold.
-                yield Level.OK, f"{model} {_phrase(health)} for {listing(sorted(metrics))}"
+                yield Level.OK, f"{model} {_phrase(health)} for {listing(sorted(metrics))}{why}"
 
 
 def _phrase(health: Health) -> str:

@@ -95,11 +95,17 @@ class Source(ABC):
         """End running queries and let go of the source."""
 
 
+def segment_roles(settings: Settings) -> dict[str, Role]:
+    """By column. One that several segments have is read once."""
+    columns = dict.fromkeys(column for own in settings.segment_columns.values() for column in own)
+    return {column: Role("segments", place) for place, column in enumerate(columns)}
+
+
 def find_roles(settings: Settings, available: Sequence[str], holder: str) -> dict[Role, str]:
     """The source's own spelling of each configured column."""
     roles = {role: getattr(settings, role.key) for role in (TIME, LABEL, MODEL, PREDICTION, ID)}
-    for key in ("segments", "score"):
-        roles |= {Role(key, place): name for place, name in enumerate(getattr(settings, key))}
+    roles |= {role: name for name, role in segment_roles(settings).items()}
+    roles |= {Role("score", place): name for place, name in enumerate(settings.score)}
     return {role: find_column(name, available, holder, role.key) for role, name in roles.items() if name}
 
 

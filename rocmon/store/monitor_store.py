@@ -113,7 +113,7 @@ class MonitorStore:
             # The next pass reads all days, so that the model comes back whole or not at all.
             self.checked_spans.delete()
             # Other versions may have been judged against it.
-            self.stale.mark("judge", map(Stale, self.models.probabilities()))
+            self.stale.mark("judge", map(Stale, self.models.names()))
             self.state.next_edition()
 
 
@@ -124,7 +124,9 @@ def check_names(connection: sa.Connection, selection: Selection) -> None:
         "monitor": set(monitors),
         "model": {key.model for key in ModelStore(connection, selection.monitor).all()},
         "grain": set(GRAINS),
-        "segment": {segment for each in monitors.values() if each.settings for segment in each.settings.segments},
+        "segment": {
+            segment for each in monitors.values() if each.settings for segment in each.settings.segment_columns
+        },
     }
     for key, names in known.items():
         if (name := getattr(selection, key)) and name not in names:

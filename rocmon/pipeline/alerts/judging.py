@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
 
+from rocmon import withheld
 from rocmon.alerts.alert import Alert, Rule
 from rocmon.alerts.culprits import Shift, excess_falls, mean_during
 from rocmon.alerts.detector import Episode, Health, Judgement, below_floor, degradation, readiness
@@ -34,6 +35,8 @@ class Case:
     """With `versions`, the models before it, the first one first."""
     is_live: bool
     has_retired: bool
+    lacks_labels: bool
+    """Whether they have stopped."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,8 @@ class _Era:
 
 
 class Judge:
-    def __init__(self, store: MonitorStore, monitor: Monitor, now: Moment, cases: Sequence[Case]) -> None:
-        self._store, self._monitor, self._now = store, monitor, now
+    def __init__(self, store: MonitorStore, monitor: Monitor, policy: WindowPolicy, cases: Sequence[Case]) -> None:
+        self._store, self._monitor, self._policy, self._now = store, monitor, policy, policy.now
         self._settings, self._calendar, self._grain = monitor.alerts, monitor.calendar, monitor.alert_grain
         models = {model for case in cases for model in (case.model, *case.predecessors)}
         self._series: dict[SeriesKey, Series] = {}
@@ -56,7 +59,7 @@ class Judge:
 
     def judge(self, case: Case) -> tuple[list[Alert], list[MetricHealth]]:
         settings, whole, alerts, healths = self._settings, SeriesKey(self._store.monitor, case.model), [], []
-        segments = self._monitor.segments if settings.segments else ()
+        segments = self._monitor.segment_columns if settings.segments else ()
         values = [key for segment in segments for key in self._segment_keys(case.model, segment)]
         for key in whole, *values:
             for metric in dict.fromkeys([*settings.metrics, *settings.floor]):
@@ -106,7 +109,7 @@ class Judge:
         """
         if not (series := self._series_of(key)):
             return {}
-        steps = WindowPolicy(self._monitor, self._now).steps(key.model) if METRICS[metric].needs == "matrix" else ()
+        steps = self._policy.steps(key.model) if METRICS[metric].needs == "matrix" else ()
         eras = {}
         for first, after in pairwise([None, *(day_of(step.start) for step in steps if step.start), None]):
             start = -math.inf if first is None else self._calendar.midnight(first)
@@ -132,7 +135,7 @@ class Judge:
     def _shifts(self, model: str, reference: str, judgement: Judgement, episode: Episode) -> dict[str, Shift]:
         """The segment values that stand out in an episode of the whole model, worst first."""
         metric, during, found = episode.metric, Period(episode.began.start, episode.raised.start + 1), []
-        for segment in self._monitor.segments:
+        for segment in self._monitor.segment_columns:
             shifts = {
                 key.value: Shift(
                     mean_during(former, metric, baseline.period), mean_during(self._series[key], metric, during)
@@ -186,10 +189,26 @@ class Judge:
     ) -> MetricHealth:
         is_firing = any(alert.state == "firing" for alert in found)
         # The judgement is from before the newest threshold if the only window since is the one that holds the change.
-        health = Health.LEARNING if judgement.health is Health.DEGRADED else judgement.health
-        name = "retired" if case.has_retired else (Health.DEGRADED if is_firing else health).name.lower()
-        about = self._store.monitor, case.model, metric, self._grain, name
+        health: Health = Health.LEARNING if judgement.health is Health.DEGRADED else judgement.health
+        reason = None if is_firing or case.has_retired else self._why_unjudgeable(case, metric, judgement)
+        health = Health.DEGRADED if is_firing else Health.UNJUDGEABLE if reason else health
+        name = "retired" if case.has_retired else health.name.lower()
+        about = self._store.monitor, case.model, metric, self._grain, name, reason
         if not (baseline := judgement.baseline):
             return MetricHealth(*about)
         start, end = baseline.period.start, self._calendar.window_end(self._grain, baseline.period.end - 1)
         return MetricHealth(*about, METRICS[metric].from_share(baseline.value), reference, start, end)
+
+    def _why_unjudgeable(self, case: Case, metric: str, judgement: Judgement) -> str | None:
+        traits, needs = self._policy.traits(case.model), METRICS[metric].needs
+        if reason := withheld.why_unjudgeable(self._monitor, traits.arrival, traits.selective):
+            return reason
+        if case.lacks_labels:
+            return withheld.NO_LABELS
+        if judgement.health is not Health.UNJUDGEABLE:
+            return None
+        if needs == "matrix" and not (self._monitor.prediction or self._policy.steps(case.model)):
+            return withheld.NO_THRESHOLD
+        if needs == "scores" and not self._monitor.score:
+            return withheld.NO_SCORES
+        return withheld.NO_BASELINE if self._settings.baseline and not judgement.baseline else withheld.TOO_FEW

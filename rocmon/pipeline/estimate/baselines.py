@@ -1,4 +1,4 @@
-"""The windows that each model's calibrator is fitted to."""
+"""The windows that each model's calibrators are fitted to."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from rocmon.pooling.runs import WindowRuns, window_runs
 from rocmon.store.tables.base_windows import BaseWindows
 from rocmon.store.tables.calibrators import CalibrationWindows
 from rocmon.store.tables.stale import Stale
-from rocmon.windows import Calendar, Grain, Period
+from rocmon.windows import Calendar, Grain, Moment, Period
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,12 @@ class Baselines:
     @classmethod
     def of(cls, monitor: Monitor, series: Mapping[SeriesKey, Series]) -> "Baselines":
         chosen = {key.model: _choose(each, monitor.baseline_period) for key, each in series.items()}
+        return cls(monitor.calendar, monitor.alert_grain, {model: own for model, own in chosen.items() if own.starts})
+
+    @classmethod
+    def recent(cls, monitor: Monitor, series: Mapping[SeriesKey, Series], falls: Mapping[str, Moment]) -> "Baselines":
+        """For the models whose baseline no longer holds: their newest windows since it ceased to."""
+        chosen = {key.model: _newest(each, falls[key.model]) for key, each in series.items() if key.model in falls}
         return cls(monitor.calendar, monitor.alert_grain, {model: own for model, own in chosen.items() if own.starts})
 
     def differs(self, model: str, fitted_to: CalibrationWindows | None, marks: Iterable[Stale]) -> bool:
@@ -44,6 +50,14 @@ class Baselines:
         runs = runs[np.array([key in chosen for key in runs.window_keys()], bool)]
         found[ranges(runs.firsts, runs.ends)] = True
         return np.asarray(windows.sums(found) > 0)
+
+
+def _newest(series: Series, since: Moment) -> CalibrationWindows:
+    usable = series[series.judgeable & (series.window_start >= since)][::-1]
+    trials = np.minimum(usable.positives.cumsum(), usable.negatives.cumsum())
+    return CalibrationWindows(
+        usable.window_start[baseline_windows(usable.window_start, trials, None)][::-1].tolist(), True, since
+    )
 
 
 def _choose(series: Series, period: Period | None) -> CalibrationWindows:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rocmon.arrays import Array, run_edges
 from rocmon.keys import WHOLE
+from rocmon.labelling.selection import band_counts
 from rocmon.metrics.catalog import measure
 from rocmon.pooling.runs import WindowRuns
 from rocmon.pooling.stored import StoredTallies
@@ -35,12 +36,15 @@ def measure_windows(runs: WindowRuns, segment: str, stored: StoredTallies) -> Me
     windows = runs[pooled.groups]
     inputs = policy.inputs(pooled.tally, windows.model, windows.window_end)
     numbers = measure(inputs)
-    key = windows.key_columns(segment)
+    key, counts = windows.key_columns(segment), (base.labels, base.unlabelled, policy.lacking(base.model, base))
+    if segment == WHOLE:
+        is_main = windows.grain == policy.settings.main_grain
+        numbers |= {name: np.where(is_main, each, np.nan) for name, each in band_counts(inputs).items()}
     about = {
         "segment_value": pooled.values,
         "window_end": windows.window_end,
         "window_date": windows.day,
-        "status": policy.statuses(windows.window_end, windows.sums(base.unlabelled) == 0),
+        "status": policy.statuses(windows.window_end, *map(windows.sums, counts)),
         "held": windows.sums(base.held) > 0,
         "threshold": windows.common(policy.thresholds(base.model, base.day)),
         "computed_at": np.full(len(windows), policy.now),

@@ -14,6 +14,8 @@ from rocmon.parallel import in_parallel
 from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.publish.measuring import measure_windows
 from rocmon.pipeline.publish.revisions import find_revisions
+from rocmon.pipeline.publish.small_groups import decided_with, only_shown, shown_windows
+from rocmon.pipeline.publish.traits import learn_traits, mark_later_steps, outdated, with_selection
 from rocmon.pipeline.staleness import StaleWindows, lots
 from rocmon.policy import WindowPolicy
 from rocmon.pooling.stored import StoredTallies
@@ -28,22 +30,23 @@ _JOB_WEIGHT, _WEIGHT_OF_A_BASE_WINDOW = 300_000, 5
 
 def publish(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progress) -> None:
     marks = store.stale.marks("publish")
-    before = store.models.probabilities() if marks else {}
+    before = store.models.traits() if marks else {}
     progress.begin("Computing", len(marks))
     for lot in lots(store, marks):
-        flags = {model: size.probabilities for model, size in lot.items() if size.base_windows}
-        # Whether its scores are probabilities decides a model's default threshold, and which metrics it has.
-        own = {model: marks[model] + [Stale(model)] * (flags.get(model) != before.get(model)) for model in lot}
-        policy = WindowPolicy(monitor, now, {model for model in flags if flags[model]})
+        traits = learn_traits(store, monitor, lot, before)
+        own = {model: [*marks[model], *outdated(model, before.get(model), traits.get(model))] for model in lot}
+        policy = WindowPolicy(monitor, now, traits)
         with store.transaction():
-            written = _replace_windows(store, policy, own, before, monitor.alert_grain, progress)
-            store.models.replace(lot, flags)
+            changed = _replace_windows(store, policy, own, before, progress)
+            traits = with_selection(store, monitor, traits, changed[monitor.main_grain])
+            store.models.replace(lot, traits)
             store.stale.clear("publish", lot)
-            store.stale.mark("estimate", chain(*own.values()))
             store.stale.mark("watch", map(Stale, lot))
+            store.stale.mark("judge", map(Stale, changed[monitor.alert_grain] | changed[monitor.main_grain]))
+            store.stale.mark("estimate", chain(*own.values()))
+            mark_later_steps(store, policy, before)
             store.state.next_edition()
             store.state.set_published(monitor, now)
-        progress.windows_written += written
     if not marks:
         store.state.set_published(monitor, now)
 
@@ -53,16 +56,20 @@ def _replace_windows(
     policy: WindowPolicy,
     marks: Mapping[str, Sequence[Stale]],
     known: Collection[str],
-    judged: Grain,
     progress: Progress,
-) -> int:
-    """Returns how many were written. `known` has the models that were published before."""
-    segments, stale = (WHOLE, *policy.settings.segments), StaleWindows.of(store, policy.settings, marks)
+) -> dict[Grain, set[str]]:
+    """Returns by grain the models whose final windows may have changed. `known` has those published before."""
+    settings = policy.settings
+    if hides := bool(settings.min_cell and settings.segments):
+        marks = {model: [decided_with(settings, each) for each in own] for model, own in marks.items()}
+    segments, stale = (WHOLE, *settings.segment_columns), StaleWindows.of(store, settings, marks)
     _check_size(stale)
+    shown = shown_windows(store, policy, stale) if hides else set()
     restated = [model for model, own in marks.items() if any(each.is_everything for each in own)]
     former = [replace(each, models=some) for each in stale.ranges if (some := [m for m in each.models if m in known])]
     before = store.windows.figures(former, FORMER, final=True)
-    for table in store.windows, store.curves, store.sketches, store.estimates:
+    store.estimates.delete_by(model=restated)
+    for table in store.windows, store.curves, store.sketches:
         table.delete_by(model=restated)
         for each in former:
             table.delete_range(each, segments)
@@ -72,18 +79,19 @@ def _replace_windows(
         for _, windows, base in stale.jobs(stale.base.entries + _WEIGHT_OF_A_BASE_WINDOW, _JOB_WEIGHT)
         for segment in segments
     )
-    written, changed = 0, {*restated, *(model for model, grain, _ in before if grain == judged)}
+    changed = {grain: {*restated, *(key[0] for key in before if key[1] == grain)} for grain in policy.settings.grains}
     for rows in in_parallel(call, jobs):
-        store.windows.insert(rows.windows)
+        store.windows.insert(windows := only_shown(rows.windows, shown) if hides else rows.windows)
         store.curves.insert(rows.curves)
         store.sketches.insert(rows.sketches)
-        written += len(rows.windows["model"])
-        changed.update(rows.windows["model"][(rows.windows["status"] == "final") & (rows.windows["grain"] == judged)])
+        progress.windows_written += len(windows["model"])
+        is_final = rows.windows["status"] == "final"
+        for grain, models in changed.items():
+            models.update(rows.windows["model"][is_final & (rows.windows["grain"] == grain)])
         progress.advance(len(marks) * rows.measured / len(stale.windows) / len(segments))
     after = store.windows.figures(former, FORMER) if before else {}
     store.revisions.add(find_revisions(before, after, marks, policy.now))
-    store.stale.mark("judge", map(Stale, changed))
-    return written
+    return changed
 
 
 def _check_size(stale: StaleWindows) -> None:

@@ -10,11 +10,24 @@ from rocmon import limits
 from rocmon.arrays import Array, Columns, Ints, Mask, Names, factorize
 from rocmon.config import Settings
 from rocmon.errors import SourceError, TooMuchError, listing
+from rocmon.keys import crossed
 from rocmon.labels import POSITIVE, UNKNOWN, canonical
 from rocmon.metrics.tally import row_outcomes
 from rocmon.metrics.thresholds import snap
 from rocmon.pipeline.read.rows import Rows
-from rocmon.sources.base import ID, LABEL, LAST_TIME, MODEL, PREDICTION, ROW_COUNT, TIME, Chunk, Role, Source
+from rocmon.sources.base import (
+    ID,
+    LABEL,
+    LAST_TIME,
+    MODEL,
+    PREDICTION,
+    ROW_COUNT,
+    TIME,
+    Chunk,
+    Role,
+    Source,
+    segment_roles,
+)
 from rocmon.sources.parsing.columns import Coded, Column, as_bytes, coded, examples, name_of, numbers
 from rocmon.windows import NO_TIME, QUARTER_HOUR, Day, Span, any_holds
 
@@ -76,6 +89,17 @@ class Numbering:
         return column.mapped(lambda value: self.place(name_of(value)), np.int16)
 
 
+def _crossed(columns: Sequence[Coded]) -> Coded:
+    if len(columns) == 1:
+        return columns[0]
+    values, codes = [tuple[str, ...]()], np.zeros(len(columns[0].codes), np.int64)
+    for each in columns:
+        size = len(each.values)
+        pairs, codes = factorize(codes.astype(np.int64) * size + each.codes)
+        values = [(*values[pair // size], name_of(each.values[pair % size])) for pair in pairs.tolist()]
+    return Coded(list(map(crossed, values)), codes)
+
+
 class Interpreter:
     """Turns the chunks of one read into rows, leaving out those outside its spans."""
 
@@ -84,7 +108,9 @@ class Interpreter:
         self._spans = spans
         self.models = Numbering("model", settings.model, limits.MODELS, "Use the column that names the model.")
         way_out = "Use a column with fewer, or group them in a query."
-        self.segments = [Numbering("segments", name, limits.SEGMENT_VALUES, way_out) for name in settings.segments]
+        self.segments = [
+            Numbering("segments", name, limits.SEGMENT_VALUES, way_out) for name in settings.segment_columns
+        ]
         none = np.empty(0, np.int64)
         self.cells = SeenBaseWindows(none, none, none, none, none.reshape(0, _MEANINGS))
         self._cell_places: dict[int, int] = {}
@@ -133,7 +159,11 @@ class Interpreter:
         times = _Times(days[groups], starts[groups], moments.seconds[groups], lasts[groups], classes)
         decided = by_row(self._decisions(column(PREDICTION))) if PREDICTION in columns else None
         decisions = None if decided is None else decided == POSITIVE
-        values = [names.of(column(Role("segments", place))) for place, names in enumerate(self.segments)]
+        parts = {name: column(role) for name, role in segment_roles(settings).items()}
+        values = [
+            names.of(_crossed([parts[name] for name in own]))
+            for names, own in zip(self.segments, settings.segment_columns.values(), strict=True)
+        ]
         segments = by_row(np.array(values, np.int16).reshape(len(values), len(classes)))
         classes, repeats = by_row(classes), None if repeats is None else repeats[groups]
         ids = as_bytes(columns[ID]) if ID in columns else None

@@ -119,7 +119,7 @@ class Reader:
         values, ranks = zip(
             *(factorize_names(each.names) for each in (interpreter.models, *interpreter.segments)), strict=True
         )
-        rows = without_copies(part.rows or Rows.empty(len(settings.segments)), ranks[1:])
+        rows = without_copies(part.rows or Rows.empty(len(settings.segment_columns)), ranks[1:])
         present, places = factorize(rows.cells)
         order = np.lexsort((interpreter.cells.start[present], ranks[0][interpreter.cells.model[present]]))
         cells, places = interpreter.cells[present[order]], narrowed(order.argsort()).take(places)
@@ -132,7 +132,9 @@ class Reader:
 
         whole = tally(places, len(cells))
         tallies = {WHOLE: GroupedTally(whole, np.arange(len(cells)), np.full(len(cells), WHOLE, object))}
-        for segment, names, rank, codes in zip(settings.segments, values[1:], ranks[1:], rows.segments, strict=True):
+        for segment, names, rank, codes in zip(
+            settings.segment_columns, values[1:], ranks[1:], rows.segments, strict=True
+        ):
             keys, windows = factorize(places.astype(np.int64) * len(names) + rank[codes])
             groups, own = np.divmod(keys, max(len(names), 1))
             tallies[segment] = GroupedTally(tally(windows, len(keys)), groups, names[own])
@@ -159,7 +161,7 @@ class Reader:
             first_negative=firsts[:, NEGATIVE],
             first_positive=firsts[:, POSITIVE],
             first_unlabelled=firsts[:, UNLABELLED],
-            intact=as_bits(contents(tallies, self.settings.segments, size) > 0),
+            intact=as_bits(contents(tallies, self.settings.segment_columns, size) > 0),
             digest=digests(tallies, cells, models),
             read_fingerprint=np.full(size, self.settings.read_fingerprint, object),
             **counted(tallies[WHOLE].tally),

@@ -15,11 +15,10 @@ from rocmon.keys import WHOLE
 from rocmon.labels import UNLABELLED
 from rocmon.metrics.grouped import GroupedTally
 from rocmon.metrics.tally import CLASSES, tally_rows
-from rocmon.pipeline.read.contents import counted
+from rocmon.pipeline.read.contents import counted, empty_columns
 from rocmon.pipeline.reconcile.losses import MOST, has_heavy_ties
 from rocmon.pipeline.reconcile.pairs import Fetch
 from rocmon.quality import Hold
-from rocmon.sources.parsing.columns import NONE
 from rocmon.store.tables.base_windows import ReadWindows
 
 _PRESENT = "\x01"
@@ -102,9 +101,10 @@ class Merger:
         held, size, tallies = self.held, len(self.held), {}
         in_whole, is_own = self._choose()
         is_own &= ~is_left
-        for segment in WHOLE, *self.settings.segments:
+        for segment in WHOLE, *self.settings.segment_columns:
             names, sides = self._sides(segment)
-            wholes, presents = zip(*(self._added(each, names, in_whole, is_own) for each in sides), strict=True)
+            empty = empty_columns(names, self.settings.segment_columns.get(segment, ()))
+            wholes, presents = zip(*(self._added(each, empty, in_whole, is_own) for each in sides), strict=True)
             if segment == WHOLE:
                 present = presents[0].totals(size)
                 is_apart = present < wholes[0].totals(size)
@@ -144,13 +144,13 @@ class Merger:
         known = _Rows.concatenate([stored[in_whole[stored.window]], left[in_part[left.window]]])
         return _match(known[~self.is_later[known.window]], sides.fresh)
 
-    def _added(self, sides: _Sides, names: Names, in_whole: Mask, is_own: Mask) -> tuple[_Rows, _Rows]:
-        """The windows' rows, and those of them that the source has."""
+    def _added(self, sides: _Sides, empty: Ints, in_whole: Mask, is_own: Mask) -> tuple[_Rows, _Rows]:
+        """The windows' rows, and those of them that the source has. `empty` has each value's empty columns."""
         match = self._matched(sides, in_whole)
         old, new = match.old, match.new
         # Among heavy ties, another label is as likely to be another row's as to be a correction.
         is_kept = (new.outcome == UNLABELLED) | ((old.outcome != UNLABELLED) & has_heavy_ties(self.held)[old.window])
-        values = np.where(names[new.value] == NONE, old.value, new.value)
+        values = np.where(empty[new.value] > empty[old.value], old.value, new.value)
         updated = replace(new, outcome=np.where(is_kept, old.outcome, new.outcome), value=values)
         present = _Rows.concatenate([updated, match.others[(self.last > self.held.last)[match.others.window]]])
         changes = _Rows.concatenate([present, replace(old, n=-old.n)])

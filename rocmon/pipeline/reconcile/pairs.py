@@ -30,19 +30,22 @@ class PairSide:
     """How many pairs there are."""
     tallies: Mapping[str, GroupedTally]
     """By segment, and grouped by pair."""
+    segments: Mapping[str, Sequence[str]]
 
     @classmethod
-    def of(cls, windows: ReadWindows, pair: Ints, size: int, segments: Sequence[str], fetch: Fetch) -> "PairSide":
+    def of(
+        cls, windows: ReadWindows, pair: Ints, size: int, segments: Mapping[str, Sequence[str]], fetch: Fetch
+    ) -> "PairSide":
         order = np.lexsort((windows.start, pair))
         windows, pair = windows[order], pair[order]
         edges = pair.searchsorted(np.arange(size + 1))
         tallies = {segment: fetch(windows, segment).added(edges[:-1], edges[1:]) for segment in (WHOLE, *segments)}
-        return cls(windows, pair, size, tallies)
+        return cls(windows, pair, size, tallies, segments)
 
     @cached_property
     def contents(self) -> Floats:
         """Kind by pair."""
-        return contents(self.tallies, list(self.tallies)[1:], self.size)
+        return contents(self.tallies, self.segments, self.size)
 
     @property
     def rows(self) -> Floats:
@@ -137,8 +140,8 @@ class Pairs:
         keys, pair = factorize(periods * len(names) + models)
         days = np.zeros(len(keys), np.int64)
         days[pair] = both.day
-        old = PairSide.of(stored, pair[: len(stored)], len(keys), settings.segments, fetch)
-        new = PairSide.of(fresh, pair[len(stored) :], len(keys), settings.segments, pick)
+        old = PairSide.of(stored, pair[: len(stored)], len(keys), settings.segment_columns, fetch)
+        new = PairSide.of(fresh, pair[len(stored) :], len(keys), settings.segment_columns, pick)
         periods, models = np.divmod(keys, max(len(names), 1))
         is_edited = old.any(old.windows.read_fingerprint != settings.read_fingerprint)
         return cls(names[models], days, periods, old, new, is_edited)

@@ -29,6 +29,9 @@ class AlertStore(MonitorTable):
     def by_beginning(self, **equal: str) -> list[Alert]:
         return sorted(self.all(**equal), key=lambda alert: alert.began_at)
 
+    def remove_withdrawn(self) -> None:
+        self.delete(self.c.state == "withdrawn")
+
     def save(self, alert: Alert) -> None:
         row = {name: value for name, value in vars(alert).items() if name != "id"}
         statement = self.table.insert() if alert.id is None else self.table.update().where(self.c.id == alert.id)

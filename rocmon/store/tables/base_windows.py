@@ -10,25 +10,25 @@ import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Integer, SmallInteger, Text
 
 from rocmon.alerts.rhythm import Activity
-from rocmon.arrays import Columns, Ints, Mask, Names, factorize_names, map_distinct, run_edges
+from rocmon.arrays import Ints, Mask, Names, factorize_names, map_distinct, run_edges, runs_by_name
+from rocmon.labelling.stretches import LabelCounts
 from rocmon.parallel import batched
 from rocmon.quality import HeldWindows, Hold
 from rocmon.store.table import MOST_IN_LIST, MonitorTable, define, keys, required
 from rocmon.store.tables.models import ModelStore
 from rocmon.windows import DAY, HOUR, Calendar, Day, Moment, Span
 
+_ROWS_TO_TELL = 100
+
 
 @dataclass(frozen=True, eq=False)
-class BaseWindows(Columns):
+class BaseWindows(LabelCounts):
     """What pooling needs to know of them. Each model's lie together, in order of time."""
 
     model: Names
     start: Ints
-    day: Ints
     hourly: Mask
     n: Ints
-    labels: Ints
-    unlabelled: Ints
     entries: Ints
     """Distinct scores."""
     hold: Ints
@@ -83,7 +83,7 @@ class ReadWindows(BaseWindows):
 def state_columns() -> list[sa.Column[Any]]:
     """Those of `ReadWindows`, but for the model and the start."""
     return [
-        *required("pack n labels unlabelled entries first last first_negative first_positive", BigInteger),
+        *required("pack n labels positives unlabelled entries first last first_negative first_positive", BigInteger),
         *required("first_unlabelled former_first intact present loss_seen_at since digest", BigInteger),
         *required("day place", Integer),
         *required("hold", SmallInteger),
@@ -97,7 +97,7 @@ class ModelSize:
     base_windows: int
     entries: int
     probabilities: bool
-    """Whether all its scores are."""
+    """Whether they are in most of its base windows, so that a stray score or a bad day changes no other."""
 
 
 class BaseWindowStore(MonitorTable):
@@ -154,9 +154,20 @@ class BaseWindowStore(MonitorTable):
         return [model for (model,) in self._rows(self._select("model").distinct())]
 
     def sizes(self, models: Sequence[str]) -> dict[str, ModelSize]:
-        figures = sa.func.count(), sa.func.sum(self.c.entries), sa.func.min(sa.cast(self.c.probabilities, Integer))
+        weight = sa.case((self.c.n < _ROWS_TO_TELL, self.c.n), else_=_ROWS_TO_TELL)
+        votes = sa.func.sum(sa.case((self.c.probabilities, weight), else_=-weight))
+        figures = sa.func.count(), sa.func.sum(self.c.entries), votes
         query = self._select("model", *figures).where(self.c.model.in_(models)).group_by(self.c.model)
-        return {model: ModelSize(size, int(entries), bool(flag)) for model, size, entries, flag in self._rows(query)}
+        return {model: ModelSize(size, int(entries), votes >= 0) for model, size, entries, votes in self._rows(query)}
+
+    def label_counts(self, models: Sequence[str]) -> dict[str, LabelCounts]:
+        """By day, for those of the models that have unlabelled rows."""
+        waiting = self._select("model").where(self.c.model.in_(models), self.c.unlabelled > 0).distinct()
+        sums = (sa.cast(sa.func.sum(self.c[name]), BigInteger) for name in ("labels", "positives", "unlabelled"))
+        query = self._select("model", "day", *sums).where(self.c.model.in_(list(self.connection.scalars(waiting))))
+        query = query.where(self.c.labels + self.c.unlabelled > 0).group_by(self.c.model, self.c.day)
+        names, *columns = self._arrays(query.order_by(self.c.model, self.c.day))
+        return {model: LabelCounts(*columns)[own] for model, own in runs_by_name(names).items()}
 
     def held(self) -> list[HeldWindows]:
         """Each model's, in runs that are held for the same reason."""

@@ -18,6 +18,8 @@ class MetricHealth:
     grain: str
     health: str
     """healthy, degraded, learning, unjudgeable or retired"""
+    reason: str | None = None
+    """Why it cannot be judged, and what would lift that."""
     baseline: float | None = None
     baseline_model: str | None = None
     """Whose windows the baseline is made of: with `versions`, the first version's."""
@@ -31,7 +33,7 @@ class HealthStore(MonitorTable):
         keys("monitor model metric"),
         required("grain health", Text),
         optional("baseline", Double),
-        optional("baseline_model", Text),
+        optional("baseline_model reason", Text),
         optional("baseline_start baseline_end", Timestamp),
     )
 

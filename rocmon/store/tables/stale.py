@@ -49,13 +49,13 @@ class StaleStore(MonitorTable):
         names = "model", "first_day", "end_day", "grain", "reason"
         self.insert({"stage": stage, **dict(zip(names, map(list, zip(*rows, strict=True)), strict=False))})
 
-    def mark_days(self, models: Names, days: Ints, reason: str | None = None) -> None:
-        """For publishing, with one mark for each run of a model's days."""
+    def mark_days(self, models: Names, days: Ints, reason: str | None = None, stage: Stage = "publish") -> None:
+        """With one mark for each run of a model's days."""
         names, codes = factorize_names(models)
         codes, days = np.divmod(np.unique(codes * ALL_TIME.end + days), ALL_TIME.end)
         edges = run_edges(codes, days - np.arange(len(days)))
         spans = {"first_day": days[edges[:-1]], "end_day": days[edges[1:] - 1] + 1}
-        self.insert({"stage": "publish", "model": names[codes[edges[:-1]]], "reason": reason, **spans})
+        self.insert({"stage": stage, "model": names[codes[edges[:-1]]], "reason": reason, **spans})
 
     def marks(self, stage: Stage) -> dict[str, list[Stale]]:
         """By model, in order of name. Marks that overlap or adjoin are joined."""

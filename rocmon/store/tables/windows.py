@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Date, Double, Text
 
 from rocmon.alerts.series import Series
-from rocmon.arrays import run_edges
+from rocmon.arrays import Array, Floats, run_edges, runs_by_name
 from rocmon.keys import WHOLE, SeriesKey
+from rocmon.labelling.selection import BAND_COUNTS, SELECTION_COUNTS
 from rocmon.metrics.catalog import CELLS, COUNTS, INNER_COUNTS, METRIC_COLUMNS, REJECTIONS
 from rocmon.metrics.numbers import PUBLIC_NUMBERS, Numbers
 from rocmon.metrics.tally import REASONS
@@ -64,7 +65,7 @@ class PublishedWindows(WindowTable):
         required("held", Boolean),
         required(COUNTS, BigInteger),
         optional((*CELLS, *INNER_COUNTS), BigInteger),
-        optional(("threshold", *METRIC_COLUMNS), Double),
+        optional(("threshold", *METRIC_COLUMNS, *BAND_COUNTS), Double),
         indexes={
             "monitor grain model window_start": "segment = ''",
             "monitor window_end": "segment = '' AND status <> 'final'",
@@ -117,14 +118,22 @@ class PublishedWindows(WindowTable):
         found = {model: self.connection.execute(query, {"name": model}).all() for model in models}
         return {model: [_window(row, numbers) for row in reversed(rows)] for model, rows in found.items()}
 
+    def periods_by_value(self, model: str, segment: str, within: Period) -> list[Array]:
+        """The segment value, start and end of each window of any grain that lies in a period."""
+        query = self._select("segment_value", "window_start", "window_end", model=model, segment=segment)
+        return self._arrays(query.where(self.c.window_start >= within.start, self.c.window_end <= within.end))
+
     def segment_values(self, model: str, grain: Grain, segment: str) -> list[str]:
         query = self._select("segment_value", model=model, grain=grain, segment=segment)
         return sorted(self.connection.scalars(query.distinct()))
 
-    def series(self, models: Sequence[str], grain: Grain, segment: str = WHOLE) -> dict[SeriesKey, Series]:
-        """All windows of some models, as alerts and baselines are judged from."""
+    def series(
+        self, models: Sequence[str], grain: Grain, segment: str = WHOLE, period: Period | None = None
+    ) -> dict[SeriesKey, Series]:
+        """The windows of some models, as alerts and baselines are judged from."""
         figures = (self._is_final if each.name == "final" else each.name for each in fields(Series))
         query = self._select("model", "segment_value", *figures, grain=grain).where(self._of(segment))
+        query = query.where(*self._within(WindowRange(models, grain, period))) if period else query
         order = ("model", "window_start") if segment == WHOLE else ("model", "segment_value", "window_start")
         names, values, *columns = self._arrays(query.where(self.c.model.in_(models)).order_by(*self.c[order]))
         return {
@@ -141,13 +150,26 @@ class PublishedWindows(WindowTable):
         query = self._select("model", "grain", "window_start", *names).where(self.is_whole, *[self._is_final] * final)
         return {row[:3]: row[3:] for each in ranges for row in self._tuples(query.where(*self._within(each)))}
 
-    def with_outdated_status(self, now: Moment, label_wait: int) -> list[Stale]:
-        """The windows whose status is out of date because time has passed."""
+    def selection_counts(self, models: Sequence[str], grain: Grain) -> dict[str, dict[str, Floats]]:
+        """Of each one's final windows that have a matrix, in order."""
+        names = *SELECTION_COUNTS, *BAND_COUNTS
+        query = self._select("model", *names, grain=grain).where(self.is_whole, self._is_final, self.c.tp.is_not(None))
+        owners, *columns = self._arrays(
+            query.where(self.c.model.in_(models)).order_by(self.c.model, self.c.window_start)
+        )
+        return {
+            model: {name: column[own] for name, column in zip(names, columns, strict=True)}
+            for model, own in runs_by_name(owners).items()
+        }
+
+    def with_outdated_status(self, passed: Period, label_wait: int) -> list[Stale]:
+        """The windows whose status may be out of date because some time has passed."""
         status, end = self.c.status, self.c.window_end
+        has_waited = (end > passed.start - label_wait) & (end <= passed.end - label_wait)
         query = self._select("model", "grain", "window_date").where(
             self.is_whole, status != sa.literal_column("'final'")
         )
-        rows = self._rows(query.where(end <= now, (status == "open") | (end <= now - label_wait)))
+        rows = self._rows(query.where(end <= passed.end, (status == "open") | has_waited))
         return [Stale(model, Span(day_of(first), day_of(first) + 1), grain) for model, grain, first in set(rows)]
 
     def first_starts(self, models: Sequence[str], grain: Grain) -> dict[str, Moment]:
@@ -163,21 +185,17 @@ class PublishedWindows(WindowTable):
         return self._rows(query.where(self.is_whole).group_by(self.c.model).order_by(self.c.model))
 
     def facts(self, grain: Grain) -> list[ModelFacts]:
-        """Flags and labels are counted in the windows that have ended."""
+        """Flags are counted in the windows that have ended."""
         c = self.c
-        ended = (
-            c.n_flagged,
-            c.n - c.n_rejected - c.n_flagged,
-            c.tp + c.fp - c.n_assumed_flagged,
-            c.fn + c.tn - c.n_assumed + c.n_assumed_flagged,
-        )
+        ended = (sa.case((c.status != "open", count)) for count in (c.n_flagged, c.n - c.n_rejected - c.n_flagged))
         terms = [sa.case((c.tp.is_(None), 1)), c.auc * c.n_labelled, sa.case((c.auc.is_not(None), c.n_labelled))]
-        terms += [*(sa.case((c.status != "open", count)) for count in ended), *c[tuple(REJECTIONS)]]
-        sums = (sa.cast(sa.func.coalesce(sa.func.sum(term), 0), Double) for term in terms)
+        sums = (
+            sa.cast(sa.func.coalesce(sa.func.sum(term), 0), Double) for term in (*terms, *ended, *c[tuple(REJECTIONS)])
+        )
         query = self._select("model", *sums, grain=grain).where(self.is_whole).group_by(c.model).order_by(c.model)
         return [
             ModelFacts(
-                model, dict(zip(REASONS, rest[4:], strict=True)), not undecided, auc / rows if rows else None, *rest[:4]
+                model, dict(zip(REASONS, rest[2:], strict=True)), not undecided, auc / rows if rows else None, *rest[:2]
             )
             for model, undecided, auc, rows, *rest in self._rows(query)
         ]
