@@ -33,7 +33,10 @@ def not_final(days: Ints, rows: int, why: str, *, are_taken: bool, are_all: bool
     if are_taken:
         return f"Not final, but taken in: {which}. Rates mislead while one class is labelled sooner than the other."
     return " ".join(
-        filter(None, ["None of the days is final yet." if are_all else f"Left out as not final: {which}.", why, _PROVISIONAL])
+        filter(
+            None,
+            ["None of the days is final yet." if are_all else f"Left out as not final: {which}.", why, _PROVISIONAL],
+        )
     )
 
 

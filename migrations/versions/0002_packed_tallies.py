@@ -46,7 +46,7 @@ def rename_plainly() -> None:
 def state_columns() -> list[sa.Column[Any]]:
     return [
         *required("pack n labels positives unlabelled entries first last first_negative first_positive", BigInteger),
-        *required("first_unlabelled former_first intact present loss_seen_at since digest", BigInteger),
+        *required("first_unlabelled former_first intact present first_lack loss_seen_at since digest", BigInteger),
         *required("day place", Integer),
         *required("hold", SmallInteger),
         *required("hourly probabilities", Boolean),
@@ -73,7 +73,7 @@ def number_packs() -> None:
         INSERT INTO {BASE}
         SELECT monitor, model, start, pack, n, labels, 0, unlabelled, entries, "first",
             start + CASE WHEN hourly THEN 3600 ELSE 90000 END, 0, 0, 0, 0, CASE WHEN held THEN 0 ELSE -1 END,
-            0, 0, 1, 0, day, 0, CASE WHEN held THEN 2 ELSE 0 END, hourly,
+            0, 0, 0, 1, 0, day, 0, CASE WHEN held THEN 2 ELSE 0 END, hourly,
             lowest IS NULL OR (lowest >= 0 AND highest <= 1), reading
         FROM {former}""")
     index(BASE, "monitor day")

@@ -93,7 +93,8 @@ def learn_arrival(days: LabelCounts, has_delay: bool) -> Arrival:
     skewed = next((each for each in young if each.mix_differs(settled, 2.5)), None)
     has_more = skewed and skewed.positives / skewed.labels > settled.positives / settled.labels
     sooner = skewed and ("positives" if has_more else "negatives")
-    return Arrival(waits, float(levels[-1]), int(days.day[-1] - days.day[end - 1]), sooner or None)
+    delay = len(Span.around(days.day[end:])) if end < len(days) else 0
+    return Arrival(waits, float(levels[-1]), delay, sooner or None)
 
 
 def _levels(days: LabelCounts, stretches: Sequence[Stretch]) -> Floats:

@@ -7,16 +7,15 @@ from typing import Literal
 import numpy as np
 
 from rocmon.arrays import Floats
-from rocmon.labelling.stretches import STANDARD_ERRORS
 from rocmon.metrics.inputs import MetricInputs
 
 Selective = Literal["prevented", "unlabelled"]
 
-_BANDS = {"near": 1 / 6, "far": 2 / 3}
+_BANDS = {"near": 0.5, "far": 1}
 """How many labelled rows to look at on each side of the threshold, as a share of the smaller side."""
 BAND_COUNTS = tuple(f"{band}_{count}" for band in _BANDS for count in ("rows", "below", "above"))
-SELECTION_COUNTS = ("n", "n_rejected", "n_flagged", "n_assumed", "n_assumed_flagged", "tp", "fp", "fn", "tn")
-_RARE = 0.5
+SELECTION_COUNTS = ("n", "n_rejected", "n_flagged", "n_assumed", "tp", "fp", "fn", "tn")
+_RARE, _STANDARD_ERRORS = 0.5, 3.2
 _ENOUGH_POSITIVES = 400
 
 
@@ -36,12 +35,11 @@ def selection_in(windows: Mapping[str, Floats]) -> Selective | None:
     newest = int((windows["far_below"] + windows["far_above"])[::-1].cumsum().searchsorted(_ENOUGH_POSITIVES)) + 1
     total = {name: float(np.nansum(counts[-newest:])) for name, counts in windows.items()}
     flagged, rows = total["n_flagged"], total["n"] - total["n_rejected"]
-    of_flagged, of_others = total["tp"] + total["fp"], total["fn"] + total["tn"]
-    if not total["far_rows"]:  # Without scores, all that can show is how many rows really had a label.
-        of_flagged -= total["n_assumed_flagged"]
-        of_others -= total["n_assumed"] - total["n_assumed_flagged"]
-    if _is_rare(of_flagged, flagged, of_others, rows - flagged):
+    if _is_rare(total["tp"] + total["fp"], flagged, total["fn"] + total["tn"], rows - flagged):
         return "unlabelled"
+    # Where only positives get a label, that much shows without scores too.
+    if total["n_assumed"] and _is_rare(total["tp"], flagged, total["fn"], rows - flagged):
+        return "prevented"
     for band in _BANDS:
         size, below, above = (total[f"{band}_{count}"] for count in ("rows", "below", "above"))
         # A model that ranks the wrong way round has fewer positives past any cut-off, but also just before it.
@@ -57,4 +55,4 @@ def _is_rare(hits: float, trials: float, other_hits: float, other_trials: float)
         return False
     share = (hits + other_hits) / (trials + other_trials)
     error = math.sqrt(share * (1 - share) * (1 / trials + 1 / other_trials))
-    return other_hits / other_trials - hits / trials > STANDARD_ERRORS * error
+    return other_hits / other_trials - hits / trials > _STANDARD_ERRORS * error

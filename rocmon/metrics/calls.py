@@ -88,7 +88,7 @@ def call_groups(metric: Metric, groups: GroupNumbers, windows: Ints | None = Non
 
 
 def _standard_errors(share: Floats, trials: Floats, other: Floats, other_trials: Floats) -> Floats:
-    """How far apart two shares are. With few trials Pearson's test is too sure on one side and G on the other."""
+    """How far apart two shares are, by the G-test. Where few hits or misses are due, Pearson's must agree."""
     pooled = ratio(share * trials + other * other_trials, trials + other_trials)
     pearson = ratio((share - other) ** 2 * trials * other_trials, pooled * (1 - pooled) * (trials + other_trials))
     deviance = 2 * sum(
@@ -96,4 +96,5 @@ def _standard_errors(share: Floats, trials: Floats, other: Floats, other_trials:
         for value, count in ((share, trials), (other, other_trials))
         for own, usual in ((value, pooled), (1 - value, 1 - pooled))
     )
-    return np.asarray(np.sqrt(np.minimum(np.nan_to_num(pearson), deviance).clip(0)))
+    are_few = np.minimum(pooled, 1 - pooled) * np.minimum(trials, other_trials) < FEW
+    return np.asarray(np.sqrt(np.where(are_few, np.minimum(np.nan_to_num(pearson), deviance), deviance).clip(0)))

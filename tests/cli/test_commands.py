@@ -85,6 +85,7 @@ def test_check_says_what_would_be_counted_and_writes_nothing(project):
         '  Left out 1 row without a readable time in "ts", such as "junk".',
         "  Under `rocmon serve`, it would read about 2,880 rows a day.",
         '  The table has no index on "ts", so each pass scans all of it. Add one.',
+        "  m: Labels show no delay, and days settle at 89% labelled.",
     ]
     assert sorted(project.folder.iterdir()) == before
     project.change("CREATE INDEX by_time ON predictions (ts)")

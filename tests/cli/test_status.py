@@ -48,7 +48,7 @@ def test_learning_model_is_ok_and_says_so(project):
 
 def test_model_that_cannot_be_judged_is_a_warning(project):
     project.insert(days(range(20), labelled=False)).run(morning(20))
-    assert "WARNING - m: m cannot be judged |" in status(project, morning(20))
+    assert "WARNING - m: m cannot be judged. No day's labels are known to be in" in status(project, morning(20))
 
 
 def test_one_failed_pass_is_a_warning(project):

@@ -119,7 +119,9 @@ def test_days_that_hold_only_their_positives_so_far_are_left_out(project):
 def test_models_without_labels_cannot_be_told_apart(project):
     rows = predictions("a", range(14), GOOD) + predictions("b", range(14), POOR)
     verdict = of_rows(project, [row | {"label": None} for row in rows]).verdicts[0, 1]
-    assert str(verdict).startswith("Cannot tell yet whether a or b is better on AUC. One has no value.")
+    assert str(verdict).startswith(
+        "Cannot tell whether a or b is better on AUC. a cannot be judged. None of the days is"
+    )
 
 
 def test_name_that_two_monitors_share_needs_the_monitor(project):

@@ -29,7 +29,7 @@ def test_report_has_the_stored_numbers_and_fits_a_sheet(read, demo, sql, tmp_pat
     assert f"{month['auc']:.3f}\n{month['auc_low']:.3f} to {month['auc_high']:.3f}" in report.text
     assert ["Decision", "Flagged when the score is at least 0.25"] in report.rows("facts")
     origins = sql(f"SELECT * FROM rocmon_segment_metrics WHERE {april} AND segment = 'origin'")
-    assert {row[0]: row[4] for row in report.rows("groups-origin")[1:]} == {
+    assert {row[0]: row[5] for row in report.rows("groups-origin")[1:]} == {
         row["segment_value"]: f"{row['sensitivity']:.1%}" for row in origins
     }
     assert [row[0] for row in report.rows("alerts")] == ["Sensitivity degraded"]

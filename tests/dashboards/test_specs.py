@@ -1,5 +1,7 @@
 """Pages as plain values, with no browser."""
 
+import json
+
 import pytest
 
 from rocmon.dashboards.pages import PAGES, layout_of
@@ -61,12 +63,11 @@ def test_each_window_of_a_segment_value_gets_a_curve_through_its_own_operating_p
     assert list(trail["y"]) == [row["sensitivity"] for row in stored]
 
 
-def test_group_is_called_by_the_interval_that_its_row_shows(demo):
-    whole, *groups = table_on(demo, "segments", "groups", model="live", segment="carrier", metric="mcc")
-    told = [row for row in groups if row["against_all"] != "Too few to tell"]
-    calls = [
-        "Lower" if row["mcc_high"] < whole["mcc"] else "Higher" if row["mcc_low"] > whole["mcc"] else "In line"
-        for row in told
-    ]
-    assert [row["against_all"] for row in told] == calls
-    assert len(set(calls)) > 1
+def test_page_has_the_calls_of_the_command_and_leads_with_them(demo, project):
+    _, *groups = table_on(demo, "segments", "groups", model="live", segment="carrier", metric="mcc")
+    options = "--model", "live", "--segment", "carrier", "--metric", "mcc", "--format", "json"
+    printed = json.loads(project.cli("compare", "-c", demo, *options).stdout)["groups"]
+    calls = {"Lower": "lower", "Higher": "higher"}
+    found = [(row["segment_value"], calls.get(row["against_all"])) for row in groups]
+    assert found == [(each["segment_value"], each["call"]) for each in printed]
+    assert list(dict.fromkeys(call for _, call in found)) == ["lower", "higher", None]

@@ -91,7 +91,7 @@ def test_track_record_leaves_out_the_baseline_and_windows_that_wait(project):
     [
         "UPDATE predictions SET label = 1 WHERE ts LIKE '2026-04-03%'",
         "UPDATE predictions SET label = 1 WHERE ts LIKE '2026-04-30%'",
-        "UPDATE predictions SET label = 0 WHERE rowid % 2 AND label IS NULL",
+        "UPDATE predictions SET label = rowid % 3 = 0 WHERE rowid % 2 AND label IS NULL",
         "INSERT INTO predictions (ts, score, label) VALUES ('2026-03-01 10:00:00', 0.8, 0)",
     ],
 )

@@ -72,10 +72,22 @@ def test_thresholds_go_by_model_with_a_default(project):
     assert kinds(result) == ["unused_threshold"]
 
 
-def test_one_score_outside_0_to_1_takes_away_the_default_threshold_for_all_history(project):
+@pytest.mark.parametrize("stray", [-1, 1.0000001])
+def test_stray_score_changes_only_its_own_windows(project, stray):
     project.insert(rows_on("2026-01-01")).run()
-    assert kinds(project.insert(rows_on("2026-03-04", [(7.5, 1)])).run()) == ["no_threshold"]
-    assert_agrees(project.windows()[0], {"auc": 13 / 15, "tp": None, "sensitivity": None, "brier": None})
+    before = project.windows()[0]
+    assert kinds(project.insert(rows_on("2026-03-04", [*BASE, (stray, 1)])).run()) == []
+    first, second = project.windows()
+    assert (first, first["brier"] is None) == (before, False)
+    assert (second["tp"] + second["fn"], second["brier"]) == (4, None)
+
+
+def test_scores_that_are_mostly_no_probabilities_get_no_default_threshold(project):
+    project.insert(rows_on("2026-01-01", [(0, 0), (1, 1)]))
+    assert kinds(project.insert(rows_on("2026-03-04", [(10 * score, y) for score, y in BASE])).run()) == [
+        "no_threshold"
+    ]
+    assert [(row["tp"], row["brier"]) for row in project.windows()] == [(None, None)] * 2
 
 
 def test_other_labels_are_rejected_once_both_classes_are_named(project):

@@ -155,3 +155,17 @@ def test_idle_pass_after_a_purge_decodes_and_writes_nothing(filled, monkeypatch)
     filled.run()
     monkeypatch.setattr("rocmon.store.tables.tallies.decode", None)
     assert filled.run(NOW + HOUR).windows_written == 0
+
+
+def test_reload_does_not_end_the_hold_of_a_day_that_a_purge_had_begun_on(filled):
+    before = everything(filled)
+    filled.change(
+        "DELETE FROM predictions WHERE label IS NULL AND id < 6", "CREATE TABLE kept AS SELECT * FROM predictions"
+    )
+    filled.run(NOW + HOUR)
+    filled.change("DELETE FROM predictions")
+    filled.run(NOW + 2 * HOUR)
+    filled.change("INSERT INTO predictions SELECT * FROM kept")
+    for hours in 3, 10:
+        filled.run(NOW + hours * HOUR)
+    assert (everything(filled), held_days(filled)) == (before, 1)

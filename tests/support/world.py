@@ -73,7 +73,9 @@ class World:
             status = "open" if self.now < end else "final" if is_final else "provisional"
             if keys.get("missing_label") and status != "final":
                 wanted["auc"] = None
-            yield key, wanted | {"n": len(members), "n_labelled": len(known), "status": status}
+            # Past its wait, a window's labels may still show that it is not final. That has tests of its own.
+            wanted |= {"status": status} if status != "final" or keys.get("missing_label") else {}
+            yield key, wanted | {"n": len(members), "n_labelled": len(known)}
 
 
 def as_moment(value):

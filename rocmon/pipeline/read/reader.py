@@ -148,7 +148,7 @@ class Reader:
 
     def _describe(self, cells: SeenBaseWindows, models: Names, tallies: Mapping[str, GroupedTally]) -> ReadWindows:
         size, firsts = len(cells), np.where(cells.firsts == NO_ROW, 0, cells.firsts)
-        names = "hold", "pack", "former_first", "present", "loss_seen_at", "since"
+        names = "hold", "pack", "former_first", "present", "first_lack", "loss_seen_at", "since"
         unset: dict[str, Array] = {name: np.zeros(size, np.int64) for name in names}
         return ReadWindows(
             model=models[cells.model],

@@ -64,7 +64,9 @@ class Keeper:
         goes_on = waits | (losses.pairs.fresh.rows == 0)[pair] | losses.is_foreign[pair]
         seen_at = np.where(waits & (windows.hold != Hold.WAITING), losses.policy.now, windows.loss_seen_at * goes_on)
         present = np.where(windows.held, windows.present, windows.n)
-        return replace(windows, hold=holds, intact=as_bits(losses.intact)[pair], loss_seen_at=seen_at, present=present)
+        lack = losses.lack.astype(np.int64)[pair] * ((holds == Hold.PURGED) & ~goes_on)
+        marks = {"first_lack": np.where(windows.first_lack, windows.first_lack, lack), "loss_seen_at": seen_at}
+        return replace(windows, hold=holds, intact=as_bits(losses.intact)[pair], present=present, **marks)
 
     def _merge(self, pair: Ints, before: ReadWindows, held: ReadWindows) -> Mask:
         """Replace the windows `before` by those `held`, brought up to date. Says which have other tallies now."""

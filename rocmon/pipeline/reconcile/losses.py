@@ -48,6 +48,10 @@ class Losses:
         columns = np.minimum(had - has, (has[ROWS] - has) - (had[ROWS] - had))[SCORES:].clip(0)
         return np.vstack([rows, pairs.sums(labels), columns])
 
+    @property
+    def lack(self) -> Floats:
+        return np.asarray(self.amounts[ROWS:].sum(axis=0))
+
     @cached_property
     def share(self) -> Floats:
         """The largest of any kind. A row with a corrected score is no loss."""
@@ -93,6 +97,9 @@ class Losses:
         present = stored.total(stored.windows.present)
         are_back = (self.amounts[ROWS] <= (1 - MOST) * (stored.rows - present)) | self.are_copies
         are_back &= (self.amounts <= (1 - MOST) * stored.contents * (present == 0))[LABELS:].all(axis=0)
+        # A source that was empty or wrong for a while has not undone the purge that came before.
+        first_lack = stored.total(stored.windows.first_lack)
+        are_back &= (first_lack == 0) | (self.lack < first_lack) | self.are_copies
         # One that was already waiting to lose some need not get those back.
         return np.asarray((are_back | (has_rows & ~self._was_purged)) & ~self.is_foreign)
 

@@ -33,4 +33,5 @@ def whole_states(after: ReadWindows, before: ReadWindows, states: EarlierStates,
             places[at] = len(after) + series[-1]
     found = ReadWindows.concatenate([after, states.windows])[places]
     present = np.where(places < len(after), found.present, found.n)
-    return replace(found, hold=after.hold, intact=after.intact, loss_seen_at=after.loss_seen_at, present=present)
+    marks = {name: getattr(after, name) for name in ("hold", "intact", "first_lack", "loss_seen_at")}
+    return replace(found, present=present, **marks)

@@ -66,6 +66,8 @@ class ReadWindows(BaseWindows):
     """One bit for each kind of content of which the source still has more than a remnant."""
     present: Ints
     """Of a held window, how many of its rows the source still has."""
+    first_lack: Ints
+    """Of a purged one, how many rows, labels and values the source lacked when it first had only some."""
     loss_seen_at: Ints
     """When a pass first saw the loss that it waits to follow."""
     since: Ints
@@ -84,7 +86,7 @@ def state_columns() -> list[sa.Column[Any]]:
     """Those of `ReadWindows`, but for the model and the start."""
     return [
         *required("pack n labels positives unlabelled entries first last first_negative first_positive", BigInteger),
-        *required("first_unlabelled former_first intact present loss_seen_at since digest", BigInteger),
+        *required("first_unlabelled former_first intact present first_lack loss_seen_at since digest", BigInteger),
         *required("day place", Integer),
         *required("hold", SmallInteger),
         *required("hourly probabilities", Boolean),
