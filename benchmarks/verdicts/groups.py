@@ -23,7 +23,7 @@ def equal_groups(random: Generator, _: Path, runs: int = 2000) -> None:
         calls = []
         for _run in range(runs):
             rows = np.exp(random.normal(np.log(random.uniform(40, 400)), random.uniform(0, 1.3), size)).clip(1, 5000)
-            groups = _groups(random, rows, random.uniform(0.05, 0.5), np.full(size, random.uniform(0.5, 2.2)))
+            groups = simulated_groups(random, rows, random.uniform(0.05, 0.5), np.full(size, random.uniform(0.5, 2.2)))
             calls.append([call_groups(METRICS[name], groups).signs.any() for name in NAMES])
         print_row(size, *(f"{each:.1%}" for each in np.mean(calls, axis=0)))
 
@@ -34,7 +34,7 @@ def power(random: Generator, _: Path, runs: int = 2000) -> None:
         rows, base = np.exp(random.uniform(np.log(300), np.log(4000), 2)).round(), random.uniform(0.8, 1.6)
         separations, found = np.array([base, base + random.uniform(5, 8) * np.sqrt((1 / rows).sum())]), []
         for _run in range(runs):
-            groups = _groups(random, rows, 0.25, separations)
+            groups = simulated_groups(random, rows, 0.25, separations)
             pooled = groups.tp.sum() / groups.positives.sum()
             error = np.sqrt(pooled * (1 - pooled) * (1 / groups.positives).sum())
             tests = np.ptp(groups.tp / groups.positives) / error, np.ptp(groups.auc) / np.hypot(*groups.auc_se)
@@ -44,7 +44,7 @@ def power(random: Generator, _: Path, runs: int = 2000) -> None:
         print_row(*shape, *(f"{each:.1%}" for each in np.mean(found, axis=0)))
 
 
-def _groups(random: Generator, rows: Floats, prevalence: float, separations: Floats) -> GroupNumbers:
+def simulated_groups(random: Generator, rows: Floats, prevalence: float, separations: Floats) -> GroupNumbers:
     owners = np.arange(len(rows)).repeat(rows.astype(int))
     positive = random.random(len(owners)) < prevalence
     scores = random.normal(size=len(owners)) + positive * separations[owners]

@@ -44,7 +44,9 @@ def selection_in(windows: Mapping[str, Floats]) -> Selective | None:
         size, below, above = (total[f"{band}_{count}"] for count in ("rows", "below", "above"))
         # A model that ranks the wrong way round has fewer positives past any cut-off, but also just before it.
         rises = below * total["tn"] >= 0.7 * (size - below) * total["fn"]
-        if rises and _is_rare(above, size, below, size):
+        # Coarse scores may dip past a threshold by themselves. A flag acts on all the rows that it marks.
+        stays_low = total["tp"] * size < 0.8 * below * (total["tp"] + total["fp"])
+        if rises and stays_low and _is_rare(above, size, below, size):
             return "prevented"
     return None
 

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 import rocmon
 from rocmon.dashboards.data.snapshot import Snapshot
 from rocmon.dashboards.pages import layout_of
-from rocmon.dashboards.ui.specs import find
+from rocmon.dashboards.ui.specs import Block, Tiles, find
 from rocmon.dashboards.ui.tables import Table
 from rocmon.dashboards.view import View
 from rocmon.store import Store
@@ -39,3 +39,19 @@ def table_on(config, page, name, **choices):
 def spec_on(config, page, kind, name, **choices):
     with viewing(config, page, **choices) as view:
         return find(layout_of(view), kind, name)
+
+
+def text_of(config, page, **choices):
+    """A page's sentences and headline numbers."""
+
+    def texts(content):
+        for spec in content:
+            if isinstance(spec, Block):
+                yield from texts(spec.children)
+            elif isinstance(spec, Tiles):
+                yield from (cell.text for cell in spec.cells.values())
+            elif isinstance(spec, str):
+                yield spec
+
+    with viewing(config, page, **choices) as view:
+        return "\n".join(texts(layout_of(view)))

@@ -1,5 +1,7 @@
 """Seeded predictions whose truth is known, as frames with the columns of `Project`'s table."""
 
+import html
+import re
 import sqlite3
 from contextlib import closing, contextmanager
 from datetime import timedelta
@@ -7,8 +9,10 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
+from typer.testing import CliRunner
 
 import rocmon
+from rocmon.cli import app
 from rocmon.comparison.compare import compare
 from rocmon.comparison.sides import Subject
 from rocmon.keys import SeriesKey
@@ -80,3 +84,15 @@ def subject(model, *more):
 def compared(project, *subjects, **options):
     with snapshot(project) as connection:
         return compare(connection, [subject(each) if isinstance(each, str) else each for each in subjects], **options)
+
+
+def command(project, name, *options):
+    """What a command prints, without the cost of a process."""
+    arguments = [name, "-c", str(project.path), *map(str, options)]
+    return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+
+def report(project, *options):
+    """Its text, without scripts or styles."""
+    command(project, "report", "-o", path := project.folder / "report.html", *options)
+    return html.unescape(re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^>]*>", "", path.read_text()))
