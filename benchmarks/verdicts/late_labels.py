@@ -21,6 +21,9 @@ RATES = ("sensitivity", "specificity", "ppv")
 SHAPES: dict[str, Callable[[Generator, int], Floats]] = {
     "at once": lambda _, size: np.ones(size),
     "evenly": lambda random, size: random.random(size),
+    "mostly early": lambda random, size: random.beta(1, 4, size),
+    "mostly late": lambda random, size: random.beta(4, 1.5, size),
+    "in two waves": lambda random, size: random.choice([random.uniform(0.2, 0.6), 1], size),
 }
 """When the negatives' labels come, as a share of the longest delay."""
 

@@ -54,12 +54,7 @@ def report_document(view: View) -> str:
         unjudgeable_notice(scope),
         days_notice(view),
         roc.overlap_notice(scope, sample),
-        *(
-            widgets.notice(f"By {each.segment}: {each.headline}", "warn" * each.has_calls)
-            for own in breakdowns.values()
-            for each in own
-            if not each.withheld
-        ),
+        *(_calls(own) for own in breakdowns.values() if own and not own[0].withheld),
         _facts(view),
         _counts(view, sample),
         _metrics(view, sample),
@@ -150,6 +145,10 @@ def _breakdowns(scope: Scope) -> dict[str, list[Breakdown]]:
         for segment in scope.settings.segment_columns
     }
     return dict(sorted(found.items(), key=lambda item: not any(each.has_calls for each in item[1])))
+
+
+def _calls(own: Sequence[Breakdown]) -> Spec:
+    return widgets.notice(f"By {own[0].segment}: {' '.join(each.headline for each in own)}", "warn" * own[0].has_calls)
 
 
 def _segments(view: View, whole: Sample, breakdowns: Mapping[str, Sequence[Breakdown]]) -> Iterator[Spec]:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from rocmon.errors import listing
-from rocmon.metrics.calls import Calls, GroupNumbers, call_groups
+from rocmon.metrics.calls import Calls, GroupNumbers, call_values
 from rocmon.metrics.catalog import Metric
 from rocmon.metrics.sample import Sample
 
@@ -53,7 +53,7 @@ class Breakdown:
     def of(cls, segment: str, metric: Metric, samples: Mapping[str, Sample], withheld: str | None) -> "Breakdown":
         numbers = [each.numbers for each in samples.values()]
         columns = (np.array([each[field.name] for each in numbers], np.float64) for field in fields(GroupNumbers))
-        calls = call_groups(metric, GroupNumbers(*columns))
+        calls = call_values(metric, GroupNumbers(*columns))
         groups = list(map(Group, samples, samples.values(), contrasts(calls, is_withheld=bool(withheld))))
         worse = "lower" if metric.better == "higher" else "higher"
 

@@ -1,6 +1,6 @@
 """Which groups differ from the rest by more than chance, allowing for how many there are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -47,6 +47,17 @@ class Calls:
     @property
     def signs(self) -> Ints:
         return (self.strength > 1).astype(np.int64) - (self.strength < -1)
+
+
+def call_values(metric: Metric, groups: GroupNumbers) -> Calls:
+    """Of one window. Beside a poor group all others would look good, so those must stand out without it too."""
+    calls = call_groups(metric, groups)
+    others = calls.signs != (-1 if metric.better == "higher" else 1)
+    if others.all() or others.sum() < 2:
+        return calls
+    strength = calls.strength.copy()
+    strength[others] *= call_groups(metric, groups[others]).signs == calls.signs[others]
+    return replace(calls, strength=strength)
 
 
 def call_groups(metric: Metric, groups: GroupNumbers, windows: Ints | None = None, error_rate: float = 0.05) -> Calls:

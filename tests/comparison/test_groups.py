@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.verdicts.groups import simulated_groups
 from rocmon.dashboards.ui.specs import Chart
-from rocmon.metrics.calls import GroupNumbers, call_groups
+from rocmon.metrics.calls import GroupNumbers, call_groups, call_values
 from rocmon.metrics.catalog import METRICS
 from tests.support import simulated
 from tests.support.pages import spec_on, text_of
@@ -33,6 +33,11 @@ def test_two_groups_are_called_as_often_as_by_a_test_of_two_samples():
         groups = GroupNumbers(none + 225, none, tp * 1.0, none, 225.0 - tp, none, none, none)
         called.append(call_groups(METRICS["sensitivity"], groups).signs.tolist() == [-1, 1])
     assert np.mean(called) == pytest.approx(0.76, abs=0.06)
+
+
+def test_groups_are_not_higher_just_for_standing_beside_a_poor_one():
+    groups = simulated_groups(np.random.default_rng(0), np.full(3, 5000), 0.2, np.array([1.5, 1.5, 0.5]))
+    assert call_values(METRICS["auc"], groups).signs.tolist() == [0, 0, -1]
 
 
 def test_small_group_that_is_worse_comes_first_everywhere(project):
