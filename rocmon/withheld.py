@@ -12,6 +12,8 @@ _HOLDOUT = "Let a random share of the rows through whatever their score, and mon
 SELECTIVE: dict[Selective, str] = {
     "prevented": f"Positives become rare just past the threshold, so the flag seems to prevent the outcome. {_HOLDOUT}",
     "unlabelled": f"Flagged rows get a label far less often than the rest, so the flag hides the outcome. {_HOLDOUT}",
+    "unreviewed": "Flagged rows get a label far more often than the rest, so all but PPV misleads. "
+    "Label a random share of all rows, and monitor only those.",
 }
 NO_THRESHOLD = "The model has no threshold. Set one in the monitor."
 NO_SCORES = "Only decisions are logged. If the table has scores, add score to the monitor."
@@ -42,17 +44,18 @@ def not_final(days: Ints, rows: int, why: str, *, are_taken: bool, are_all: bool
 
 def small_groups(min_cell: int, is_set: bool) -> str:
     folded = f"Groups with under {min_cell:,} rows of a class are folded together, with others if that hides them."
-    return folded + (
-        " Each counts only in its published windows within the dates. A coarser grain or lower min_cell shows more."
-        if is_set
-        else " min_cell sets that limit."
-    )
+    more = "A group must be large enough in each window. Other dates, a coarser grain or a lower min_cell show more."
+    rare = "Where a rare or empty value hides a large group, merge the two in a query."
+    return f"{folded} {more if is_set else 'min_cell sets that limit.'} {rare}"
 
 
-def why_unjudgeable(settings: Settings, arrival: Arrival, selective: Selective | None) -> str | None:
-    """If a model's labels leave nothing to judge it by."""
-    if selective:
-        return SELECTIVE[selective]
+def why_selective(selective: Selective | None, metric: str | None = None) -> str | None:
+    """If selective labels spoil a metric or, without one, any."""
+    return None if not selective or (selective == "unreviewed" and metric in ("ppv", "fdr")) else SELECTIVE[selective]
+
+
+def why_unsettled(settings: Settings, arrival: Arrival) -> str | None:
+    """If none of a model's days is final, long after some should be."""
     return why_provisional(settings, arrival) if arrival.level is None and is_overdue(settings, arrival) else None
 
 

@@ -13,6 +13,7 @@ from rocmon.metrics.sample import Sample, numbers_of
 from rocmon.pooling.model import Members, Pooled, is_large
 from rocmon.store.tables.windows import StoredWindow
 from rocmon.windows import Period
+from rocmon.withheld import why_selective
 
 
 def samples_by_value(scope: Scope, fold_under: int = 0) -> dict[str, Sample]:
@@ -28,10 +29,11 @@ def sample_of_every_day(scope: Scope) -> Sample | None:
     return _samples(scope, every, False).get(scope.key.value)
 
 
-def why_unjudgeable(scope: Scope) -> str | None:
-    """If a flag prevents the outcome."""
-    whole = sample_of_days(scope.whole)
-    return scope.whole.cached("unjudgeable", lambda: scope.tallies.why_unjudgeable(whole)) if whole else None
+def why_unjudgeable(scope: Scope, metric: str | None = None) -> str | None:
+    """If its labels are selective."""
+    if not (whole := sample_of_days(scope.whole)):
+        return None
+    return why_selective(scope.whole.cached("selective", lambda: scope.tallies.selective(whole)), metric)
 
 
 def _samples(scope: Scope, members: Members, for_rates: bool, fold_under: int = 0) -> dict[str, Sample]:

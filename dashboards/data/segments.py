@@ -30,7 +30,9 @@ class Heat:
 
 def breakdown_of(scope: Scope, metric: str, fold_under: int = 0) -> Breakdown | None:
     samples = samples_by_value(scope, fold_under)
-    return Breakdown.of(scope.key.segment, METRICS[metric], samples, why_unjudgeable(scope)) if samples else None
+    return (
+        Breakdown.of(scope.key.segment, METRICS[metric], samples, why_unjudgeable(scope, metric)) if samples else None
+    )
 
 
 def heat_of(scope: Scope, metric: str, values: Sequence[str]) -> Heat:
@@ -44,6 +46,6 @@ def heat_of(scope: Scope, metric: str, values: Sequence[str]) -> Heat:
         groups = GroupNumbers(*(getattr(every, field.name) for field in fields(GroupNumbers)))
         calls = call_groups(METRICS[metric], groups, np.searchsorted(starts, every.window_start), _HEAT_ERROR_RATE)
         places = ((key.value, start) for key, each in found.items() for start in each.window_start.tolist())
-        cells = dict(zip(places, contrasts(calls, bool(why_unjudgeable(scope))), strict=True))
+        cells = dict(zip(places, contrasts(calls, bool(why_unjudgeable(scope, metric))), strict=True))
     points = points_of(scope.whole)[-MOST_WINDOWS:]
     return Heat(values, points, [[cells.get((value, start)) for start in starts] for value in values])

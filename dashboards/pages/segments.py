@@ -68,7 +68,7 @@ def forest_card(breakdown: Breakdown, whole: Sample, choices: Spec = None, name:
         f"{title} by {breakdown.segment}",
         widgets.row(block("h3", breakdown.headline), kind="verdict"),
         Chart(f"{name}-{breakdown.segment}", f"{title} of each group", figure),
-        about=f"{words.explanation(metric)} Bars are 95% intervals for {words.days(whole.days)}; "
+        about=f"{words.explanation(metric)} Bars are 95% intervals for {words.days(groups[0].sample.days)}; "
         f"the dashed line is all rows, {mark}{words.number(metric, overall)}.{cut}",
         aside=choices,
     )

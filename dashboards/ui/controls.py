@@ -10,6 +10,7 @@ from rocmon.dashboards.ui import widgets
 from rocmon.dashboards.ui.specs import Content, Field, Option, Select, Spec
 from rocmon.dashboards.view import NothingToShowError, View
 from rocmon.metrics.catalog import METRICS
+from rocmon.withheld import small_groups
 
 Layout = Callable[[View], Content]
 
@@ -35,6 +36,8 @@ def about_a_model(question: str, *, by_value: bool = True, pools: bool = False) 
                 if not (windows := (scope if by_value else scope.whole).windows):
                     everything = view.here(**dict.fromkeys(("from", "to", "segment", "value", "window")))
                     advice = "This model has no predictions for these dates and this segment."
+                    if by_value and not scope.key.is_whole and (min_cell := scope.settings.min_cell):
+                        advice = f"This group has no published window on these dates. {small_groups(min_cell, True)}"
                     raise NothingToShowError("Nothing in this selection", advice, ("Show everything", everything))
                 content = [*layout(view), too_many_windows(windows)]
             except NothingToShowError as reason:

@@ -54,23 +54,22 @@ def print_comparison(result: Comparison, form: str) -> None:
 def print_breakdown(side: Side, result: Breakdown, form: str) -> None:
     min_cell, name = side.tallies.policy.settings.min_cell, result.metric.name
     notes = [side.members.not_final] * side.members.have_rates + [min_cell and small_groups(min_cell, is_set=True)]
-    notes = list(filter(None, notes))
+    notes, days = list(filter(None, notes)), result.groups[0].sample.days if result.groups else side.days
     if form == "json":
         about = {"monitor": side.key.monitor, "model": side.key.model, "segment": result.segment, "metric": name}
         groups = [
             {"segment_value": each.value, "call": each.contrast.call, "rest": each.contrast.rest}
             | dict(zip(interval_columns("value"), each.contrast.interval or [None] * 3, strict=True))
-            | _dates(each.sample.days)
             | each.sample.numbers.public()
             for each in result.groups
         ]
         verdict = {"verdict": result.headline, "withheld": result.withheld, "notes": notes}
-        print_json(about | _dates(side.days) | verdict | {"groups": groups})
+        print_json(about | _dates(days) | verdict | {"groups": groups})
         return
     print(
         _wrapped(result.headline),
         "",
-        *map(_wrapped, [f"The days are {dates(side.days)}.", *map(str, notes)]),
+        *map(_wrapped, [f"The days are {dates(days)}.", *map(str, notes)]),
         "",
         sep="\n",
     )

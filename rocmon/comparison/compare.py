@@ -93,7 +93,7 @@ def compare_groups(side: Side, segment: str, metric: str | None = None) -> Break
     _check("segment", segment, list(settings.segment_columns))
     _check("metric", metric, CALLABLE)
     chosen = METRICS[metric or ("auc" if settings.score else "sensitivity")]
-    return Breakdown.of(segment, chosen, side.tallies.samples(side.members, segment), side.withheld)
+    return Breakdown.of(segment, chosen, side.tallies.samples(side.members, segment), side.why_unjudgeable(chosen))
 
 
 def _not_final(sides: Sequence[Side]) -> list[str]:

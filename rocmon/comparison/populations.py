@@ -12,6 +12,7 @@ from rocmon.keys import WHOLE
 from rocmon.metrics.catalog import Metric, measure
 from rocmon.metrics.disclosure import is_small
 from rocmon.metrics.grouped import GroupedTally
+from rocmon.metrics.tally import Tally
 from rocmon.windows import Span
 
 # A random split fails each test about once in 200 times.
@@ -112,6 +113,13 @@ def like_for_like(sides: Sequence[Side], spans: Sequence[Span], metric: Metric) 
     ):
         differ = f"Their rows also differ in {listing(others)}. Cross that with {within}, or split the rows at random."
     return Populations(False, within, differ), own.measure(sides, metric, shared)
+
+
+def _repeat_scores(first: Tally, second: Tally) -> bool:
+    """Whether nearly all of the smaller's scores are the other's too, where few rows share one."""
+    smaller, larger = sorted((first, second), key=lambda tally: len(tally.scores))
+    has_few_ties = 2 * len(larger.scores) > larger.totals.sum()
+    return bool(has_few_ties and np.isin(smaller.scores, larger.scores).mean() > 0.9)
 
 
 def _daily_counts(side: Side) -> Floats:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from rocmon.arrays import Floats, Ints
 from rocmon.errors import ConfigError, did_you_mean, listing
 from rocmon.keys import WHOLE, SeriesKey
+from rocmon.labelling.selection import Selective
 from rocmon.metrics.catalog import Metric, measure
 from rocmon.metrics.differences import SHORTEST_BLOCK, blocks
 from rocmon.metrics.sample import Sample
@@ -19,6 +20,7 @@ from rocmon.store.table import WindowRange
 from rocmon.store.tables.models import ModelStore
 from rocmon.store.tables.windows import Selection
 from rocmon.windows import ALL_TIME, Day, Grain, Period, Span, dates
+from rocmon.withheld import why_selective
 
 POOLED = (
     "These figures pool all of each side's days, so their gap can differ from the mean over blocks that the "
@@ -58,9 +60,11 @@ class Side:
         return self.tallies.samples(self.members, approximate=self.approximate)[WHOLE]
 
     @cached_property
-    def withheld(self) -> str | None:
-        """Why it cannot be judged."""
-        return self.tallies.why_unjudgeable(self.sample) if self.members.have_rates else self.members.not_final
+    def selective(self) -> Selective | None:
+        return self.tallies.selective(self.sample)
+
+    def why_unjudgeable(self, metric: Metric) -> str | None:
+        return why_selective(self.selective, metric.name) if self.members.have_rates else self.members.not_final
 
     @property
     def days(self) -> Span:

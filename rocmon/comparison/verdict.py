@@ -58,6 +58,8 @@ class Verdict:
             parts.append(
                 f"Within the shared values of {within}, {self.first} has {first:.3f} and {self.second} {second:.3f}."
             )
+        elif parts and self.winner:
+            parts.append("Unless they were split at random, add the column that tells them apart to segments.")
         return " ".join([*parts, self.withheld or self._test])
 
     @property
@@ -118,10 +120,8 @@ def judge(first: Side, second: Side, metric: Metric) -> Verdict:
         difference = Difference(difference.value, error)
     counts, periods = (len(one), len(other)), (dates(spans[0]), dates(spans[1]))
     means = (float(one.mean()), float(other.mean())) if min(counts) else (math.nan, math.nan)
-    withheld = next(
-        (f"{side.name} cannot be judged. {side.withheld}" for side in (first, second) if side.withheld),
-        populations.differ,
-    )
+    reasons = ((side.name, side.why_unjudgeable(metric)) for side in (first, second))
+    withheld = next((f"{name} cannot be judged. {why}" for name, why in reasons if why), populations.differ)
     return Verdict(first.name, second.name, metric, difference, shared, counts, periods, means, populations, withheld)
 
 

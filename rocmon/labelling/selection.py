@@ -1,4 +1,4 @@
-"""Selective labels: where a flag prevents the outcome, or its label, no rate can be trusted."""
+"""Selective labels: where a flag decides the outcome, or who gets a label, the rates cannot be trusted."""
 
 import math
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import numpy as np
 from rocmon.arrays import Floats
 from rocmon.metrics.inputs import MetricInputs
 
-Selective = Literal["prevented", "unlabelled"]
+Selective = Literal["prevented", "unlabelled", "unreviewed"]
 
 _BANDS = {"near": 0.5, "far": 1}
 """How many labelled rows to look at on each side of the threshold, as a share of the smaller side."""
@@ -35,8 +35,11 @@ def selection_in(windows: Mapping[str, Floats]) -> Selective | None:
     newest = int((windows["far_below"] + windows["far_above"])[::-1].cumsum().searchsorted(_ENOUGH_POSITIVES)) + 1
     total = {name: float(np.nansum(counts[-newest:])) for name, counts in windows.items()}
     flagged, rows = total["n_flagged"], total["n"] - total["n_rejected"]
-    if _is_rare(total["tp"] + total["fp"], flagged, total["fn"] + total["tn"], rows - flagged):
+    of_flagged, of_others = (total["tp"] + total["fp"], flagged), (total["fn"] + total["tn"], rows - flagged)
+    if _is_rare(*of_flagged, *of_others):
         return "unlabelled"
+    if _is_rare(*of_others, *of_flagged):
+        return "unreviewed"
     # Where only positives get a label, that much shows without scores too.
     if total["n_assumed"] and _is_rare(total["tp"], flagged, total["fn"], rows - flagged):
         return "prevented"

@@ -87,12 +87,18 @@ def _shown_lines(
 
 
 def _fold(counts: Floats, allowed: Mask, min_cell: int) -> Mask:
-    """The lines that have no small cell, less the smallest of them for as long as the rest would have one."""
-    shown = allowed & ~is_small(counts, min_cell).any(axis=1)
-    rest = counts[:, ~shown].sum(axis=1)
+    """The lines that have no small cell, less the smallest of them for as long as the hidden ones need cover.
+
+    They do while their sum has a small cell, and while one whose total may be known has cells where no other has:
+    anyone may know that a cell is empty, as for men on a maternity ward.
+    """
+    is_filled, has_small = counts[0] > 0, is_small(counts, min_cell).any(axis=1)
+    shown, exposed = allowed & ~has_small, np.flatnonzero(allowed & has_small)
+    covers = (is_filled[exposed] * 1.0 @ ~is_filled.T == 0) & (exposed[:, None] != np.arange(len(shown)))
+    rest, needs_cover = counts[:, ~shown].sum(axis=1), ~covers[:, ~shown].any(axis=1)
     for line in counts[0].sum(axis=1).argsort(kind="stable").tolist():
-        if not (small := is_small(rest, min_cell)).any():
+        if not ((small := is_small(rest, min_cell)).any() or needs_cover.any()):
             break
-        if shown[line] and counts[0, line, small].any():
-            shown[line], rest = False, rest + counts[:, line]
-    return shown
+        if shown[line] and (is_filled[line, small].any() or covers[needs_cover, line].any()):
+            shown[line], rest, needs_cover = False, rest + counts[:, line], needs_cover & ~covers[:, line]
+    return shown & ~needs_cover.any()

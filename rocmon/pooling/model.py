@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from rocmon import withheld
 from rocmon.arrays import Ints
 from rocmon.keys import WHOLE, SeriesKey
-from rocmon.labelling.selection import band_counts, selection_in
+from rocmon.labelling.selection import Selective, band_counts, selection_in
 from rocmon.metrics.catalog import measure
 from rocmon.metrics.grouped import GroupedTally
 from rocmon.metrics.inputs import MetricInputs
@@ -105,7 +105,10 @@ class ModelTallies:
         everything, hides = Runs(np.array([0]), np.array([len(base)])), bool(segment and settings.min_cell)
         stored = self._fetch(base, segment, everything, (approximate or is_large(base)) and not hides)
         parts = as_published(self.store, stored, segment) if hides else stored.by_base_window()
-        found, days = parts.added(everything.firsts, everything.ends), Span.around(base.day)
+        if not parts:
+            return {}
+        found = parts.added(everything.firsts, everything.ends)
+        days = Span.around(base.day[parts.groups] if hides else base.day)
         if segment and settings.min_cell is None and fold_under and found:
             found = folded(found, settings.is_linked(segment), fold_under)
         (threshold,) = everything.common(self.policy.thresholds(base.model, base.day))
@@ -114,18 +117,17 @@ class ModelTallies:
         for place, (value, numbers) in enumerate(zip(values, numbers_of(inputs, threshold), strict=True)):
             own = inputs if len(found) == 1 else self.inputs(found.tally.take(np.array([place])), members.have_rates)
             is_stored = members.have_rates and value in published and published[value]["n"] == numbers["n"]
-            own_days = Span.around(base.day[parts.groups[parts.values == value]]) if hides else days
             samples[value] = Sample(
-                own, published[value] if is_stored else numbers, own_days, bool(stored.sketches), is_stored
+                own, published[value] if is_stored else numbers, days, bool(stored.sketches), is_stored
             )
         return samples
 
-    def why_unjudgeable(self, whole: Sample) -> str | None:
-        """If a flag prevents the outcome in these rows of the whole model, or in its newest ones."""
+    def selective(self, whole: Sample) -> Selective | None:
+        """In these rows of the whole model, or in its newest ones."""
         found = self.traits.selective
         if not found and np.all(whole.inputs.mature) and not self.provisional:
             found = selection_in(measure(whole.inputs, ()) | band_counts(whole.inputs))
-        return found and withheld.SELECTIVE[found]
+        return found
 
     def by_period(self, base: BaseWindows, periods: Sequence[Period], segment: str, approximate: bool) -> GroupedTally:
         """Grouped by the place of each period. Periods are in order and do not overlap."""

@@ -11,24 +11,36 @@ from rocmon.metrics.grouped import GroupedTally
 from rocmon.pooling.runs import Runs
 from rocmon.pooling.stored import StoredTallies
 from rocmon.store import MonitorStore
-from rocmon.windows import Span
+from rocmon.windows import GRAINS, Span
 
 
 def as_published(store: MonitorStore, stored: StoredTallies, segment: str) -> GroupedTally:
-    """By base window. A value keeps its name only where one of its published windows lies whole among them.
+    """By base window, with nothing that the public views would not give.
 
-    So no choice of dates gives anything that the public views would not.
+    A value keeps its name if its published windows cover the core of the days. All are then counted on the same days:
+    those that are covered for each of them. Counting a value only where it was large enough would bias it.
     """
     base, settings, found = stored.base, stored.policy.settings, stored.by_base_window()
     model, days = base.model[0], settings.whole_windows(Span.around(base.day))
     every = store.base_windows.load(days, [model])
-    values, starts, ends = store.windows.periods_by_value(model, segment, settings.calendar.period(days))
+    values, grains, starts, ends = store.windows.periods_by_value(model, segment, settings.calendar.period(days))
     own, full = (Runs(each.start.searchsorted(starts), each.start.searchsorted(ends)) for each in (base, every))
-    sizes = (own.ends - own.firsts) * (own.ends - own.firsts == full.ends - full.firsts)
+    is_whole = own.ends - own.firsts == full.ends - full.firsts
+    if not is_whole.any():
+        return found.take(np.empty(0, np.int64))
+    values, grains, own = values[is_whole], grains[is_whole], own[is_whole]
     names, codes = factorize_names(np.append(values, found.values))
-    is_shown = np.zeros((len(names), len(base)), bool)
-    is_shown[codes[: len(values)].repeat(sizes), ranges(own.firsts, own.firsts + sizes)] = True
-    return _renamed(found, is_shown[codes[len(values) :], found.groups], settings.min_cell or 0)
+    published, present = np.split(codes, [len(values)])
+    is_hidden = np.zeros((len(names), len(base)), bool)
+    is_hidden[present, found.groups] = True
+    is_hidden[published.repeat(own.ends - own.firsts), ranges(own.firsts, own.ends)] = False
+
+    coarsest = own[grains == max(set(grains), key=GRAINS.index)]
+    # The model's first month, or its last, may be a stub in which even large groups are small.
+    core = coarsest[2 * (rows := coarsest.sums(base.n)) >= np.median(rows)]
+    is_named = ~is_hidden[:, ranges(core.firsts, core.ends)].any(axis=1) & np.isin(np.arange(len(names)), published)
+    kept = np.flatnonzero(~is_hidden[is_named].any(axis=0)[found.groups])
+    return _renamed(found.take(kept), is_named[present[kept]], settings.min_cell or 0)
 
 
 def folded(found: GroupedTally, is_linked: bool, min_cell: int) -> GroupedTally:

@@ -36,8 +36,10 @@ def test_two_groups_are_called_as_often_as_by_a_test_of_two_samples():
 
 
 def test_groups_are_not_higher_just_for_standing_beside_a_poor_one():
-    groups = simulated_groups(np.random.default_rng(0), np.full(3, 5000), 0.2, np.array([1.5, 1.5, 0.5]))
-    assert call_values(METRICS["auc"], groups).signs.tolist() == [0, 0, -1]
+    none, tp = np.zeros(3), np.array([800.0, 790, 500])
+    groups = GroupNumbers(none + 1000, none, tp, none, 1000 - tp, none, none, none)
+    assert call_groups(METRICS["sensitivity"], groups).signs.tolist() == [1, 1, -1]
+    assert call_values(METRICS["sensitivity"], groups).signs.tolist() == [0, 0, -1]
 
 
 def test_small_group_that_is_worse_comes_first_everywhere(project):

@@ -36,6 +36,12 @@ def test_score_logged_again_on_one_platform_does_not_beat_itself(project):
     assert verdict.explanation.startswith("They did not score the same rows. Within the shared values of platform")
 
 
+def test_score_logged_again_does_not_win_where_the_platform_is_no_segment(project):
+    rows = platforms(np.random.default_rng(0))
+    verdict = verdict_of(project, rows, rows[rows.platform == "ios"], None)
+    assert (verdict.winner, "One has the other's own scores" in verdict.explanation) == (None, True)
+
+
 def test_populations_that_differ_in_no_segment_name_no_winner(project):
     rows = platforms(np.random.default_rng(1), ios_prevalence=0.3)
     verdict = verdict_of(project, rows, rows[rows.platform == "ios"], None)

@@ -47,3 +47,14 @@ def test_model_cannot_be_judged_in_the_same_words_everywhere(project, holdout, k
 def test_honest_labels_are_judged(project, keys, is_inverted):
     assert "label_bias" not in [each.kind for each in payments(project, 1, keys, is_inverted).warnings]
     assert "Suggested cut-offs" in text_of(project.path, "threshold")
+
+
+def test_review_queue_is_judged_only_on_ppv(project):
+    rows = simulated.predictions(np.random.default_rng(1), 60, 300, until=10)
+    load(project, rows.assign(label=rows.label.where(rows.score >= 0.3))).configure(threshold=0.3).run()
+    healths = project.query("SELECT metric, reason FROM rocmon_internal_health")
+    assert {row["metric"]: row["reason"] for row in healths} == {"ppv": None} | dict.fromkeys(
+        ("auc", "sensitivity", "specificity"), SELECTIVE["unreviewed"]
+    )
+    halves = (simulated.subject("m", simulated.between(*ages)) for ages in ((70, 41), (40, 1)))
+    assert simulated.compared(project, *halves, metric="ppv").verdicts[0, 1].withheld is None

@@ -9,6 +9,7 @@ import pytest
 from tests.support import simulated
 from tests.support.alerting import alerts, falling, morning, watch
 from tests.support.pages import table_on, text_of
+from tests.support.project import rows_on
 from tests.support.simulated import ago, command, load
 
 MIN_CELL = 8
@@ -83,6 +84,29 @@ def test_any_dates_give_only_what_the_views_do(project):
         for page in ("trends", "roc", "threshold")
     ]
     assert ["Nothing in this selection" in text for text in texts] == [True] * 3
+
+
+def test_ward_of_one_sex_is_no_cover_for_a_small_cell(project):
+    sizes = {("med", "F"): 40, ("med", "M"): 40, ("eye", "F"): 30, ("eye", "M"): 30, ("maternity", "F"): 10}
+    sizes |= {("urology", "M"): 20, ("urology", "F"): 1}
+    project.insert(row for (ward, sex), n in sizes.items() for row in rows_on("2026-03-04", region=ward, model=sex) * n)
+    project.configure(segments=["region", "model", ["region", "model"]], min_cell=MIN_CELL, grains=["day"]).run()
+    shown = project.query("SELECT segment_value FROM rocmon_segment_metrics WHERE segment = 'region/model'")
+    assert {row["segment_value"] for row in shown} == {"med/F", "med/M", "maternity/F"}
+
+
+def test_group_that_is_hidden_in_some_months_is_not_judged_on_the_others(project):
+    random = np.random.default_rng(0)
+    rows = simulated.predictions(random, 151, 150, 0.3)
+    rows["band"] = random.choice(["a", "b", "c"], len(rows), p=[0.45, 0.35, 0.2])
+    rows.loc[rows[rows.age > 61].index[::400], "band"] = "tiny"
+    load(project, simulated.scored(random, rows, np.where(rows.age > 61, 0.85, 0.65)))
+    project.configure(segments=["band"], min_cell=MIN_CELL).run()
+    groups = json.loads(command(project, "compare", "--segment", "band", "--format", "json"))["groups"]
+    sizes = rows.band.replace({"c": "(small groups)", "tiny": "(small groups)"}).value_counts()
+    assert {each["segment_value"]: (each["n"], each["call"]) for each in groups} == {
+        name: (n, None) for name, n in sizes.items()
+    }
 
 
 def test_report_folds_small_groups_unless_told_not_to(project):

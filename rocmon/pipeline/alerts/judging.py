@@ -201,7 +201,9 @@ class Judge:
 
     def _why_unjudgeable(self, case: Case, metric: str, judgement: Judgement) -> str | None:
         traits, needs = self._policy.traits(case.model), METRICS[metric].needs
-        if reason := withheld.why_unjudgeable(self._monitor, traits.arrival, traits.selective):
+        if reason := withheld.why_selective(traits.selective, metric) or withheld.why_unsettled(
+            self._monitor, traits.arrival
+        ):
             return reason
         if case.lacks_labels:
             return withheld.NO_LABELS

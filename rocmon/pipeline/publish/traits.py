@@ -11,7 +11,7 @@ from rocmon.store import MonitorStore
 from rocmon.store.tables.base_windows import ModelSize
 from rocmon.store.tables.stale import Stale
 from rocmon.windows import ALL_TIME, Span
-from rocmon.withheld import why_unjudgeable
+from rocmon.withheld import why_unsettled
 
 
 def learn_traits(
@@ -46,7 +46,7 @@ def mark_later_steps(store: MonitorStore, policy: WindowPolicy, before: Mapping[
         if bool(old.sooner) != bool(new.sooner):
             first = min([young, *(each.start for each in new.waits)])
             store.stale.mark("estimate", [Stale(model, Span(first, ALL_TIME.end))])
-        if why_unjudgeable(settings, old, None) != why_unjudgeable(settings, new, None):
+        if why_unsettled(settings, old) != why_unsettled(settings, new):
             store.stale.mark("judge", [Stale(model)])
 
 

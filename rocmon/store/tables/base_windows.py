@@ -99,7 +99,7 @@ class ModelSize:
     base_windows: int
     entries: int
     probabilities: bool
-    """Whether they are in most of its base windows, so that a stray score or a bad day changes no other."""
+    """Whether they are in a third of its base windows, so that a stray score or a bad day changes no other."""
 
 
 class BaseWindowStore(MonitorTable):
@@ -157,7 +157,7 @@ class BaseWindowStore(MonitorTable):
 
     def sizes(self, models: Sequence[str]) -> dict[str, ModelSize]:
         weight = sa.case((self.c.n < _ROWS_TO_TELL, self.c.n), else_=_ROWS_TO_TELL)
-        votes = sa.func.sum(sa.case((self.c.probabilities, weight), else_=-weight))
+        votes = sa.func.sum(sa.case((self.c.probabilities, 2 * weight), else_=-weight))
         figures = sa.func.count(), sa.func.sum(self.c.entries), votes
         query = self._select("model", *figures).where(self.c.model.in_(models)).group_by(self.c.model)
         return {model: ModelSize(size, int(entries), votes >= 0) for model, size, entries, votes in self._rows(query)}

@@ -119,8 +119,8 @@ class PublishedWindows(WindowTable):
         return {model: [_window(row, numbers) for row in reversed(rows)] for model, rows in found.items()}
 
     def periods_by_value(self, model: str, segment: str, within: Period) -> list[Array]:
-        """The segment value, start and end of each window of any grain that lies in a period."""
-        query = self._select("segment_value", "window_start", "window_end", model=model, segment=segment)
+        """The segment value, grain, start and end of each window that lies in a period."""
+        query = self._select("segment_value", "grain", "window_start", "window_end", model=model, segment=segment)
         return self._arrays(query.where(self.c.window_start >= within.start, self.c.window_end <= within.end))
 
     def segment_values(self, model: str, grain: Grain, segment: str) -> list[str]:
