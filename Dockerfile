@@ -1,4 +1,4 @@
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 RUN pip install --no-cache-dir uv
 WORKDIR /source
 COPY . .
@@ -6,7 +6,7 @@ COPY . .
 ARG EXTRAS="--extra mysql"
 RUN UV_PROJECT_ENVIRONMENT=/opt/rocmon uv sync --locked --no-dev --no-editable --no-cache $EXTRAS
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 COPY --from=build /opt/rocmon /opt/rocmon
 COPY --chmod=755 deploy/entrypoint.sh /usr/local/bin/entrypoint
 ENV PATH=/opt/rocmon/bin:$PATH

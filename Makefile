@@ -1,4 +1,4 @@
-# Needs only Python 3.11+ and make. Without uv on the PATH, one is installed into .tools.
+# Needs only Python 3.14 and make. Without uv on the PATH, one is installed into .tools.
 PYTHON ?= python3
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 RUN = $(UV) run --locked

@@ -222,7 +222,7 @@ class Incident:
     end: int
 
     @classmethod
-    def draw(cls, rng: Generator, rows: int | Ints, auc: float, days: int) -> "Incident":
+    def draw(cls, rng: Generator, rows: int | Ints, auc: float, days: int) -> Incident:
         start = REFERENCE_DAYS + int(rng.integers(14, 28))
         fallen = (start <= DAYS) & (start + days > DAYS)
         return cls(to_series(draw(rng, rows, auc=np.where(fallen, auc, HEALTHY_AUC))), start, start + days)

@@ -32,7 +32,7 @@ class Shape:
     first_id: int = 0
     days_ago: int = 0
 
-    def next_day(self) -> "Shape":
+    def next_day(self) -> Shape:
         return replace(self, rows=self.rows // self.days, days=1, first_id=self.rows, days_ago=-1)
 
     def parts(self) -> Iterator[pa.Table]:

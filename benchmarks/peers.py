@@ -16,6 +16,9 @@ REQUIREMENTS = {
     "scikit-learn": ("scikit-learn", "pandas", "pyarrow", "psycopg[binary]"),
 }
 
+_OLDER_PYTHONS = {"nannyml": "3.11"}
+"""For those that do not install on this one."""
+
 _NO_TELEMETRY = (
     "DO_NOT_TRACK",
     "EVIDENTLY_DISABLE_TELEMETRY",
@@ -35,7 +38,7 @@ def python_of(peer: str) -> Path:
     python, installed = folder / "bin" / "python", folder / "installed.txt"
     if not installed.exists() or installed.read_text() != wanted:
         print(f"Installing {peer} into {folder}", file=sys.stderr)
-        _uv("venv", "--clear", "--python", sys.executable, folder)
+        _uv("venv", "--clear", "--python", _OLDER_PYTHONS.get(peer, sys.executable), folder)
         _uv("pip", "install", "--compile-bytecode", "--python", python, *REQUIREMENTS[peer])
         installed.write_text(wanted)
     return python

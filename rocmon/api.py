@@ -47,7 +47,7 @@ def read_metrics(
     segment: str | None = None,
     start: date | str | None = None,
     end: date | str | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Rows of `rocmon_metrics`, or of `rocmon_segment_metrics` if a segment is named.
 
     `start` and `end` are the first and the last `window_date` wanted. Undefined values are missing.
@@ -64,7 +64,7 @@ def _date(value: date | str | None) -> date | None:
         raise ConfigError(f'"{value}" is not a date. Write it like 2026-03-01.') from None
 
 
-def _as_frame(result: sa.CursorResult[Any]) -> "pd.DataFrame":
+def _as_frame(result: sa.CursorResult[Any]) -> pd.DataFrame:
     """Rows of windows with UTC timestamps, integer counts that can be missing, and NaN for undefined values."""
     import pandas as pd
 

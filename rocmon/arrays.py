@@ -59,7 +59,7 @@ def run_picker(starts: Ints, ends: Ints) -> Callable[[Array], Array]:
     if len(starts) and np.array_equal(starts[1:], ends[:-1]):
         return lambda array: array[..., starts[0] : ends[-1]]
     if (ends - starts).sum() > _SHORT_RUN * len(starts):
-        slices = list(map(slice, starts.tolist(), ends.tolist()))
+        slices = list(map(slice, starts.tolist(), ends.tolist(), strict=True))
         return lambda array: np.concatenate([array[..., each] for each in slices], axis=-1)
     places = ranges(starts, ends)
     return lambda array: array.take(places, axis=-1)

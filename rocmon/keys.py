@@ -30,7 +30,7 @@ class SeriesKey:
     value: str = WHOLE
 
     @property
-    def whole(self) -> "SeriesKey":
+    def whole(self) -> SeriesKey:
         return replace(self, segment=WHOLE, value=WHOLE)
 
     @property

@@ -21,7 +21,7 @@ def canonical(value: object) -> str:
     text = normalize("NFC", text.strip().casefold())
     try:
         number = Decimal(text.replace(",", ".")) + 0
-    except (InvalidOperation, ArithmeticError):
+    except InvalidOperation, ArithmeticError:
         return _TRUTH.get(text, text)
     return str(number.normalize()) if abs(number.adjusted()) > 30 else f"{number.normalize():f}".lower()
 
@@ -32,7 +32,7 @@ class Labels:
     negative: frozenset[str]
 
     @classmethod
-    def of(cls, positive: Iterable[object], negative: Iterable[object]) -> "Labels":
+    def of(cls, positive: Iterable[object], negative: Iterable[object]) -> Labels:
         """The given values, or the usual ones if none are given."""
         given = cls(frozenset(map(canonical, positive)), frozenset(map(canonical, negative)))
         return given if given.positive else USUAL

@@ -5,16 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # Each worker holds a connection to the source and a batch in memory, so more cores must not mean many more.
 WORKERS = min(max(os.cpu_count() or 1, 2), 4)
 
 
-def in_background(function: Callable[[T], R], item: T) -> Future[R]:
+def in_background[T, R](function: Callable[[T], R], item: T) -> Future[R]:
     """Start a call on a thread that, unlike those of an executor, does not keep the process from exiting."""
     future: Future[R] = Future()
 
@@ -28,7 +24,7 @@ def in_background(function: Callable[[T], R], item: T) -> Future[R]:
     return future
 
 
-def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_parallel[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, but a few calls ahead. Items are drawn on the caller's thread."""
     running: deque[Future[R]] = deque()
     for item in items:
@@ -40,11 +36,7 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield running.popleft().result()
 
 
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    return batched_by(lambda _: 1, size, items)
-
-
-def batched_by(weight: Callable[[T], float], limit: float, items: Iterable[T]) -> Iterator[list[T]]:
+def batched_by[T](weight: Callable[[T], float], limit: float, items: Iterable[T]) -> Iterator[list[T]]:
     """Consecutive items in groups that weigh no more than the limit, unless one item alone does."""
     batch: list[T] = []
     total = 0.0

@@ -79,18 +79,18 @@ class Span:
     def __contains__(self, day: Day) -> bool:
         return self.start <= day < self.end
 
-    def __and__(self, other: "Span") -> "Span":
+    def __and__(self, other: Span) -> Span:
         return Span(max(self.start, other.start), min(self.end, other.end))
 
     def holds(self, days: Ints) -> Mask:
         return (self.start <= days) & (days < self.end)
 
     @classmethod
-    def around(cls, days: Ints) -> "Span":
+    def around(cls, days: Ints) -> Span:
         return cls(Day(days.min()), Day(days.max()) + 1)
 
     @classmethod
-    def between(cls, first: date | None, last: date | None) -> "Span":
+    def between(cls, first: date | None, last: date | None) -> Span:
         """The dates from `first` to `last` inclusive, as people write ranges. None leaves a side open."""
         start = day_of(first) if first else ALL_TIME.start
         return cls(start, day_of(last) + 1 if last else ALL_TIME.end) & ALL_TIME

@@ -34,7 +34,7 @@ class Curve:
     threshold: float | None
 
     @classmethod
-    def of(cls, label: str, points: Floats, numbers: Numbers) -> "Curve":
+    def of(cls, label: str, points: Floats, numbers: Numbers) -> Curve:
         """From rows of cut-off, false positives and true positives."""
         if points[0, 1:].any():
             points = np.vstack([[np.nan, 0, 0], points])

@@ -15,7 +15,6 @@ from rocmon.dashboards.data.snapshot import Snapshot
 from rocmon.keys import SeriesKey
 from rocmon.metrics.catalog import METRICS
 from rocmon.metrics.numbers import Numbers
-from rocmon.parallel import T
 from rocmon.policy import WindowPolicy
 from rocmon.pooling.model import Members, ModelTallies
 from rocmon.store import MonitorStore
@@ -57,19 +56,19 @@ class Scope:
         return self.snapshot.edition(self.key.monitor), self.tallies.provisional
 
     @property
-    def whole(self) -> "Scope":
+    def whole(self) -> Scope:
         return replace(self, key=self.key.whole)
 
-    def by(self, segment: str) -> "Scope":
+    def by(self, segment: str) -> Scope:
         """For all values of a segment."""
         return replace(self, key=replace(self.key.whole, segment=segment))
 
-    def coarsened(self, most: int) -> "Scope":
+    def coarsened(self, most: int) -> Scope:
         """At the finest grain from its own on that has no more than so many windows, or else at the coarsest."""
         coarser = self.settings.grains[self.settings.grains.index(self.grain) + 1 :]
         return replace(self, grain=coarser[0]).coarsened(most) if coarser and len(self.windows) > most else self
 
-    def cached(self, about: Hashable, compute: Callable[[], T]) -> T:
+    def cached[T](self, about: Hashable, compute: Callable[[], T]) -> T:
         """Something that depends only on this scope and on `about`."""
         return self.snapshot.cached((self.edition, self.key, self.grain, self.days, about), compute)
 
@@ -104,7 +103,7 @@ class Scope:
         """By watched metric. They are the whole model's, so a segment has none."""
         return baselines_of(self.healths) if self.key.is_whole else {}
 
-    def baseline(self, metric: str | None = None) -> "Scope | None":
+    def baseline(self, metric: str | None = None) -> Scope | None:
         """The model and the days that a metric is judged against. Without one, those of the AUC or else of any."""
         for health in sorted(self.healths, key=lambda each: each.metric != "auc"):
             if metric in (None, health.metric) and health.baseline_start and health.baseline_end:

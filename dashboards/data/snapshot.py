@@ -13,7 +13,6 @@ import sqlalchemy as sa
 
 from rocmon.keys import SeriesKey
 from rocmon.metrics.sample import Sample
-from rocmon.parallel import T
 from rocmon.store.tables.models import ModelStore
 from rocmon.store.tables.monitors import MonitorState, MonitorStates
 from rocmon.store.tables.windows import PublishedWindows
@@ -59,7 +58,7 @@ class Snapshot:
         """For keys of the cache. The number alone would not do, since it starts again after `forget`."""
         return monitor, self.monitors[monitor].edition, self.monitors[monitor].published_at
 
-    def cached(
+    def cached[T](
         self, key: Hashable, compute: Callable[[], T], samples: Callable[[T], Iterable[Sample]] = lambda _: ()
     ) -> T:
         """`samples` gives those in a result, which are what takes up memory."""

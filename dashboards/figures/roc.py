@@ -123,7 +123,7 @@ def _trail(over_time: Sequence[tuple[Point, Curve]]) -> Iterator[Part]:
 
 def _tips(curve: Curve) -> list[str]:
     cutoffs = ("Nothing flagged" if math.isnan(each) else f"Threshold {each:.6g}" for each in curve.cutoffs.tolist())
-    rates = map(_rates, curve.fpr.tolist(), curve.tpr.tolist())
+    rates = map(_rates, curve.fpr.tolist(), curve.tpr.tolist(), strict=True)
     return [f"<b>{curve.label}</b><br>{cutoff}<br>{rate}" for cutoff, rate in zip(cutoffs, rates, strict=True)]
 
 

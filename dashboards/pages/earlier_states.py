@@ -29,7 +29,7 @@ def earlier_states(scope: Scope, window: Period) -> Spec:
     if not (found := found[window.holds(found.start)]):
         return None
     found = found[(-found.replaced_at).argsort(kind="stable")]
-    states = list(map(_State, *(getattr(found, name).tolist() for name in _State.__match_args__)))
+    states = list(map(_State, *(getattr(found, name).tolist() for name in _State.__match_args__), strict=True))
 
     def name(state: _State) -> Cell:
         label = words.window("hour" if state.hourly else "day", state.start, calendar.zone)

@@ -32,7 +32,7 @@ class Aims:
     percent: float
 
     @classmethod
-    def of(cls, view: View) -> "Aims":
+    def of(cls, view: View) -> Aims:
         required = next((name for name in REQUIREMENTS if name == view.choices.get("require")), "sensitivity")
         percent = view.number("target", 0, math.nextafter(100, 101)) or (10 if required == "flag_rate" else 80)
         miss, false_alarm = (view.number(name, 1 / _LARGEST_COST, _LARGEST_COST) for name in ("miss", "false_alarm"))

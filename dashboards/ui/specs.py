@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 
@@ -18,7 +18,7 @@ class Block:
     """An HTML element around other parts."""
 
     tag: str
-    children: "Content"
+    children: Content
     kind: str
     """Classes of the stylesheet."""
     attributes: Mapping[str, str]
@@ -80,14 +80,13 @@ class Snippet:
 
 Spec = Block | Chart | Table[Any] | Tiles | Select | Field | Slider | Snippet | str | None
 Content = Sequence[Spec]
-_Named = TypeVar("_Named", Chart, Table[Any], Tiles)
 
 
 def block(tag: str, *children: Spec, kind: str = "", **attributes: str) -> Block:
     return Block(tag, children, kind, attributes)
 
 
-def find(content: Content, kind: type[_Named], name: str) -> _Named | None:
+def find[Named: (Chart, Table[Any], Tiles)](content: Content, kind: type[Named], name: str) -> Named | None:
     for spec in content:
         if isinstance(spec, kind) and spec.name == name:
             return spec

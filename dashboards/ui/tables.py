@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from rocmon.dashboards import words
 from rocmon.dashboards.view import Address
 from rocmon.links import page_link
 from rocmon.windows import Moment, iso
-
-Row = TypeVar("Row")
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Column(Generic[Row]):
+class Column[Row]:
     name: str
     """In the address and in CSV."""
     title: str | None
@@ -56,7 +54,7 @@ class Column(Generic[Row]):
 
 
 @dataclass(frozen=True)
-class Table(Generic[Row]):
+class Table[Row]:
     name: str
     title: str
     columns: Sequence[Column[Row]]
@@ -116,7 +114,7 @@ class Table(Generic[Row]):
         }
 
 
-def moment_column(
+def moment_column[Row](
     name: str, title: str, seconds: Callable[[Row], Moment | None], cell: Callable[[Row], Cell]
 ) -> Column[Row]:
     """A time, which downloads in UTC."""

@@ -7,7 +7,7 @@ from rocmon.alerts.alert import Alert
 from rocmon.dashboards import words
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.ui.specs import Block, Field, Spec, block
-from rocmon.dashboards.ui.tables import Cell, Column, Row, Spark, Table
+from rocmon.dashboards.ui.tables import Cell, Column, Spark, Table
 from rocmon.dashboards.view import Address, NothingToShowError
 from rocmon.metrics.catalog import METRICS, REJECTIONS, interval_columns
 from rocmon.metrics.numbers import Numbers
@@ -119,7 +119,7 @@ def spark(windows: Sequence[StoredWindow], metric: str, baseline: float | None, 
     return Spark(values, baseline, alerting)
 
 
-def metric_columns(
+def metric_columns[Row](
     metric: str, numbers: Callable[[Row], Numbers], cell: Callable[[Row], Cell] | None, interval: bool = False
 ) -> list[Column[Row]]:
     """A metric's column, and for the download its interval's. Without `cell` it is only in the download."""

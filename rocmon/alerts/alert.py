@@ -58,7 +58,7 @@ class Alert:
     def touches(self, period: Period) -> bool:
         return self.began_at < period.end and period.start < (self.ended_at or math.inf)
 
-    def overlaps(self, other: "Alert") -> bool:
+    def overlaps(self, other: Alert) -> bool:
         return self.began_at < (other.ended_at or math.inf) and other.began_at < (self.ended_at or math.inf)
 
 

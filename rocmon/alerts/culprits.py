@@ -58,7 +58,7 @@ def excess_falls(shifts: Mapping[str, Shift]) -> dict[str, float]:
         trials, falls, variances = total - sums[value]
         error = math.sqrt(shift.variance + max(variances, 0) / trials**2)
         if shift.fall > 0 and (excess := shift.fall - falls / trials - _STANDARD_ERRORS * error) > 0:
-            found[value] = excess
+            found[value] = float(excess)
     return found
 
 

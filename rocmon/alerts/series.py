@@ -34,7 +34,7 @@ class Series(Columns):
     auc: Floats
     auc_se: Floats
 
-    def between(self, start: float, end: float) -> "Series":
+    def between(self, start: float, end: float) -> Series:
         """The windows that start in `[start, end)`."""
         first, last = self.window_start.searchsorted([start, end]).tolist()
         return self if last - first == len(self) else self[first:last]

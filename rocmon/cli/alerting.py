@@ -91,7 +91,7 @@ def alerts(
         )
         return
 
-    def line(alert: "Alert") -> list[object]:
+    def line(alert: Alert) -> list[object]:
         day_at = loaded.monitors[alert.monitor].calendar.day_at
         last = alert.ended_at and str(date_of(day_at(alert.ended_at - 1)))
         return [alert.id, alert.monitor, alert.state, str(date_of(day_at(alert.began_at))), last, alert.message]
@@ -108,7 +108,7 @@ def alerts(
             print(printable(f"{each.monitor}: {note}."))
 
 
-def _send_tests(config: "Config", names: list[str]) -> None:
+def _send_tests(config: Config, names: list[str]) -> None:
     from rocmon.notify.channels import channels_of
     from rocmon.notify.sending import DeliveryError, send
 

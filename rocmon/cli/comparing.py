@@ -115,7 +115,7 @@ def evaluate(
     print_evaluation(result, form)
 
 
-def _as_html(result: "FileEvaluation", file: Path, label: str) -> str:
+def _as_html(result: FileEvaluation, file: Path, label: str) -> str:
     from rocmon.dashboards.reports.evaluation import evaluation_document
 
     tests = {(test.first, test.second): test.difference for test in result.tests}

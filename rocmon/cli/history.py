@@ -123,7 +123,7 @@ def forget(
 
 
 @contextmanager
-def _leased(store: "Store", monitor: str) -> Iterator["MonitorStore"]:
+def _leased(store: Store, monitor: str) -> Iterator[MonitorStore]:
     from rocmon.store import MonitorStore
 
     with store.lease(monitor) as leased:
@@ -132,7 +132,7 @@ def _leased(store: "Store", monitor: str) -> Iterator["MonitorStore"]:
         yield MonitorStore(leased, monitor)
 
 
-def _moment(text: str, monitor: "Monitor") -> "Moment":
+def _moment(text: str, monitor: Monitor) -> Moment:
     from rocmon.windows import moment_of
 
     try:
@@ -142,7 +142,7 @@ def _moment(text: str, monitor: "Monitor") -> "Moment":
     return moment_of(given if given.tzinfo else given.replace(tzinfo=monitor.calendar.zone))
 
 
-def _nothing_to_restore(as_of: str, plans: Sequence["Restoration"]) -> str:
+def _nothing_to_restore(as_of: str, plans: Sequence[Restoration]) -> str:
     from rocmon.windows import iso
 
     times = sorted({at - 1 for each in plans for at in each.others.replaced_at.tolist()}, reverse=True)
@@ -154,12 +154,12 @@ def _nothing_to_restore(as_of: str, plans: Sequence["Restoration"]) -> str:
     )
 
 
-def _shown(found: Mapping[str, Sequence["Change"]]) -> str:
+def _shown(found: Mapping[str, Sequence[Change]]) -> str:
     """Prints the changes, the largest losses first, and returns their sum in words."""
     from rocmon.cli.terminal import print_table
     from rocmon.windows import date_of
 
-    def row(name: str, each: "Change") -> list[object]:
+    def row(name: str, each: Change) -> list[object]:
         dates = (str(date_of(day)) for day in (each.days.start, each.days.end - 1))
         return [name, each.model, *dates, each.changed, each.dropped, each.added, *each.rows, *each.labels]
 

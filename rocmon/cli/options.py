@@ -34,7 +34,7 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
 @contextmanager
-def store_snapshot(config: Path) -> Iterator[tuple["Config", "sa.Connection"]]:
+def store_snapshot(config: Path) -> Iterator[tuple[Config, sa.Connection]]:
     """For the commands that only read the store, and so need none of the sources' secrets."""
     from rocmon.config import load_config
     from rocmon.store import Store
@@ -44,7 +44,7 @@ def store_snapshot(config: Path) -> Iterator[tuple["Config", "sa.Connection"]]:
         yield loaded, connection
 
 
-def days(first: datetime | None, last: datetime | None) -> "Span":
+def days(first: datetime | None, last: datetime | None) -> Span:
     from rocmon.windows import Span
 
     if first and last and first > last:

@@ -88,7 +88,7 @@ def print_breakdown(side: Side, result: Breakdown, form: str) -> None:
     )
 
 
-def print_evaluation(result: "FileEvaluation", form: str) -> None:
+def print_evaluation(result: FileEvaluation, form: str) -> None:
     models = {name: model.numbers for name, model in result.models.items()}
     if form == "json":
         rows = [dict.fromkeys(METRICS_COLUMNS) | {"model": name} | numbers.public() for name, numbers in models.items()]
@@ -125,7 +125,7 @@ def _figure(spec: str, value: float | None, low: float | None = None, high: floa
     return f"{value:{spec}}" if low is None or high is None else f"{value:{spec}} ({low:{spec}} to {high:{spec}})"
 
 
-def _test_as_row(test: "PairedTest") -> list[Any]:
+def _test_as_row(test: PairedTest) -> list[Any]:
     found, chance = test.difference, test.p_value
     decided = test.first if found.value > 0 else test.second
     return [
@@ -138,7 +138,7 @@ def _test_as_row(test: "PairedTest") -> list[Any]:
     ]
 
 
-def _test_as_json(test: "PairedTest") -> dict[str, Any]:
+def _test_as_json(test: PairedTest) -> dict[str, Any]:
     found = test.difference
     numbers = {"auc_difference": found.value, "se": found.standard_error, "p_value": test.p_value}
     return {"model_a": test.first, "model_b": test.second, **numbers}

@@ -50,11 +50,11 @@ class Breakdown:
     """Why there are no calls."""
 
     @classmethod
-    def of(cls, segment: str, metric: Metric, samples: Mapping[str, Sample], withheld: str | None) -> "Breakdown":
+    def of(cls, segment: str, metric: Metric, samples: Mapping[str, Sample], withheld: str | None) -> Breakdown:
         numbers = [each.numbers for each in samples.values()]
         columns = (np.array([each[field.name] for each in numbers], np.float64) for field in fields(GroupNumbers))
         calls = call_values(metric, GroupNumbers(*columns))
-        groups = list(map(Group, samples, samples.values(), contrasts(calls, is_withheld=bool(withheld))))
+        groups = list(map(Group, samples, samples.values(), contrasts(calls, is_withheld=bool(withheld)), strict=True))
         worse = "lower" if metric.better == "higher" else "higher"
 
         def rank(place: int) -> tuple[bool, float, float, str]:

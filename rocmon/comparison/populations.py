@@ -38,7 +38,7 @@ class _Strata:
     """Side by (labelled rows, positives) by block by value."""
 
     @classmethod
-    def of(cls, sides: Sequence[Side], spans: Sequence[Span], segment: str) -> "_Strata":
+    def of(cls, sides: Sequence[Side], spans: Sequence[Span], segment: str) -> _Strata:
         tallies = [
             each.tallies.by_period(each.members.base, each.periods(spans), segment, each.approximate) for each in sides
         ]
@@ -106,6 +106,8 @@ def like_for_like(sides: Sequence[Side], spans: Sequence[Span], metric: Metric) 
             "Positives are more common among one's rows than chance explains, so they serve different populations. "
             "Add the column that tells those apart to segments, or split the rows at random."
         )
+    elif not within and _repeat_scores(*(side.sample.inputs.tally for side in sides)):
+        differ = "One has the other's own scores, on some of its rows. Have both score the same rows, each by itself."
     elif (
         within
         and (others := unexplained(within))

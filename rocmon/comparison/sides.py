@@ -45,7 +45,7 @@ class Side:
     approximate: bool
 
     @classmethod
-    def load(cls, connection: sa.Connection, subject: Subject, approximate: bool = False) -> "Side":
+    def load(cls, connection: sa.Connection, subject: Subject, approximate: bool = False) -> Side:
         key = subject.key
         if not (tallies := ModelTallies.of(connection, key, subject.provisional)):
             raise ConfigError(f'The monitor "{key.monitor}" has no model "{key.model}".')
@@ -75,7 +75,7 @@ class Side:
         base = self.members.base
         return np.unique(base.day[((base.labels > 0) | self.tallies.policy.assumes_negative) & self.members.have_rates])
 
-    def on(self, days: Ints) -> "Side":
+    def on(self, days: Ints) -> Side:
         base = self.members.base[np.isin(self.members.base.day, days)]
         return self if len(base) == len(self.members.base) else replace(self, members=replace(self.members, base=base))
 

@@ -90,7 +90,7 @@ class Monitor(Settings):
         given = self.alerts.baseline
         return self.calendar.period(Span.between(given.first, given.last)) if given else None
 
-    def under(self, settings: Settings, **changes: Any) -> "Monitor":
+    def under(self, settings: Settings, **changes: Any) -> Monitor:
         """The same source and schedule with other settings."""
         values = {key: getattr(settings if key in Settings.model_fields else self, key) for key in Monitor.model_fields}
         return Monitor.model_construct(**values | changes)

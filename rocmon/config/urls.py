@@ -87,7 +87,7 @@ def describe(location: str) -> str:
 def _parse(location: str) -> URL:
     try:
         url = make_url(location)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     # An unescaped @ or / in a password spills it into the host or the database name.
     if url is None or "@" in (url.host or "") or (url.host and "@" in (url.database or "")):

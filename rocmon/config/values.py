@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -71,7 +71,7 @@ def _schedule(value: object) -> float | str:
 def _zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         hint = did_you_mean(name, available_timezones())
         raise ValueError(f'"{name}" is not a time zone. Use a name such as "Europe/Berlin".{hint}') from None
     return name
@@ -85,8 +85,7 @@ def _once_each(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(values))
 
 
-T = TypeVar("T")
-Several = Annotated[tuple[T, ...], BeforeValidator(_as_list), AfterValidator(_once_each)]
+type Several[T] = Annotated[tuple[T, ...], BeforeValidator(_as_list), AfterValidator(_once_each)]
 Name = Annotated[str, Field(min_length=1)]
 Duration = Annotated[float, BeforeValidator(_duration)]
 DurationOrNever = Annotated[float | None, BeforeValidator(lambda v: None if v == "never" else seconds(v))]

@@ -69,7 +69,7 @@ def evaluate(
     positive: Any = None,
     negative: Any = None,
     lower_is_positive: bool = False,
-) -> "pd.Series[Any]":
+) -> pd.Series[Any]:
     """The counts and metrics of `rocmon_metrics` for one set of rows, by name. Undefined values are None.
 
     The options mean what the configuration's keys do, and `predictions` are logged decisions.
@@ -82,7 +82,7 @@ def evaluate(
             raise ConfigError("Give one value for each row. Of predict_proba's result, that is [:, 1].")
         return found
 
-    def floats(values: "pd.Series[Any]") -> Floats:
+    def floats(values: pd.Series[Any]) -> Floats:
         return numbers(values.to_numpy(na_value=np.nan) if values.hasnans else values.to_numpy())
 
     def coded(values: Iterable[Any]) -> Coded:

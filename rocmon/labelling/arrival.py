@@ -55,7 +55,7 @@ class Arrival:
         waits = (own >= 0) & (windows.day < ends[own]) & ~is_whole
         return np.asarray(shares[own] * (windows.labels + windows.unlabelled) * waits)
 
-    def differences(self, other: "Arrival") -> list[Span]:
+    def differences(self, other: Arrival) -> list[Span]:
         """The days on which the two may give another status."""
         if not (waits := {*self.waits} ^ {*other.waits}):
             return []

@@ -39,7 +39,7 @@ class Stretch:
     rows: int
 
     @classmethod
-    def of(cls, days: LabelCounts, first: int, end: int) -> "Stretch":
+    def of(cls, days: LabelCounts, first: int, end: int) -> Stretch:
         labels, positives, unlabelled = (
             int(n[first:end].sum()) for n in (days.labels, days.positives, days.unlabelled)
         )
@@ -61,7 +61,7 @@ class Stretch:
         """Whether it is mostly unlabelled."""
         return 2 * self.labels < self.rows
 
-    def mix_differs(self, other: "Stretch", standard_errors: float, factor: float = 1.0) -> bool:
+    def mix_differs(self, other: Stretch, standard_errors: float, factor: float = 1.0) -> bool:
         """Whether the odds of a positive label differ from another stretch's by a factor, and beyond chance."""
         if not (self.labels and other.labels):
             return False
@@ -92,8 +92,7 @@ def _best_cut(labels: Ints, rows: Ints) -> int:
     all_labels, all_rows = int(labels.sum()), int(rows.sum())
     if len(rows) < 2 or all_labels in (0, all_rows):
         return 0
-    hits, trials = labels.cumsum()[:-1], rows.cumsum()[:-1]
-    hits, trials = np.array([hits, all_labels - hits]), np.array([trials, all_rows - trials])
+    hits, trials = (np.array([each.cumsum(), each.sum() - each.cumsum()])[:, :-1] for each in (labels, rows))
     gains = 2 * (_log_likelihood(hits, trials).sum(axis=0) - _log_likelihood(all_labels, all_rows))
     cut, share, spread = int(gains.argmax()), all_labels / all_rows, 1.0
     if len(rows) >= _DAYS_TO_TELL_SPREAD:
@@ -104,6 +103,6 @@ def _best_cut(labels: Ints, rows: Ints) -> int:
     return cut + 1 if gains[cut] > STANDARD_ERRORS**2 * spread and high - low > tolerance(high) / 2 else 0
 
 
-def _log_likelihood(hits: Array | int, trials: Array | int) -> Floats:
+def _log_likelihood(hits: Array | np.integer | int, trials: Array | np.integer | int) -> Floats:
     """Of binomial counts at their own share."""
     return np.asarray(sum(count * np.log(np.maximum(count, 1) / trials) for count in (hits, trials - hits)))

@@ -42,7 +42,7 @@ class Binned:
     """By window, whether it has decisions. Without them, all rows count as unflagged."""
 
     @classmethod
-    def of(cls, tally: Tally, edges: Sequence[Floats], models: Ints) -> "Binned":
+    def of(cls, tally: Tally, edges: Sequence[Floats], models: Ints) -> Binned:
         """Window i is cut at edges[models[i]]. A tally knows only how many rows were flagged: here, the highest."""
         bins, size = max(map(len, edges)) + 1, len(tally)
         cells = np.empty(len(tally.scores), np.int64)
@@ -59,11 +59,11 @@ class Binned:
         return cls(rows, ~np.isnan(tally.flagged[POSITIVE]))
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Binned"]) -> "Binned":
+    def concatenate(cls, parts: Sequence[Binned]) -> Binned:
         rows = parts[0].rows if len(parts) == 1 else np.concatenate([part.rows for part in parts], axis=-1)
         return cls(rows, np.concatenate([part.decided for part in parts]))
 
-    def added(self, firsts: Ints, ends: Ints) -> "Binned":
+    def added(self, firsts: Ints, ends: Ints) -> Binned:
         """One window for each range of these windows. Ranges may overlap."""
         rows, decided = self.rows.take(firsts, axis=-1), self.decided[firsts]
         for place in np.flatnonzero(ends - firsts > 1).tolist():
@@ -71,7 +71,7 @@ class Binned:
             rows[..., place], decided[place] = self.rows[..., members].sum(axis=-1), self.decided[members].all()
         return Binned(rows, decided)
 
-    def without_labels(self, windows: Mask | bool = True) -> "Binned":
+    def without_labels(self, windows: Mask | bool = True) -> Binned:
         """As if the labels of the marked windows had not arrived."""
         if not np.any(windows):
             return self
@@ -79,12 +79,12 @@ class Binned:
         rows[UNLABELLED] += self.rows.sum(axis=0) * windows
         return Binned(rows, self.decided)
 
-    def labelled(self) -> "Binned":
+    def labelled(self) -> Binned:
         rows = self.rows.copy()
         rows[UNLABELLED] = 0
         return Binned(rows, self.decided)
 
-    def by_decision(self) -> "Binned":
+    def by_decision(self) -> Binned:
         """With two bins in place of those of the scores: the unflagged rows and the flagged."""
         return Binned(self.totals[:, :, None] * np.eye(2)[..., None], self.decided)
 

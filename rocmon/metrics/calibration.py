@@ -24,7 +24,7 @@ class Calibration:
     """By window."""
 
     @classmethod
-    def of(cls, tally: Tally) -> "Calibration":
+    def of(cls, tally: Tally) -> Calibration:
         """Where low scores mean positive, the probability is one minus the score."""
         chance = tally.scores + (tally.sign < 0)
         chance.clip(0, 1, out=chance)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from rocmon.metrics.tally import REASONS
 
 Needs = Literal["matrix", "labels", "decisions", "scores", "probabilities"]
 Better = Literal["higher", "lower"] | None
-Values = TypeVar("Values", Floats, float)
 
 
 @dataclass(frozen=True)
@@ -72,12 +71,12 @@ class Metric:
         has_error = self.has_interval or self.needs == "matrix"
         return self.better == "higher" and has_error and bool(np.isfinite(self.extremes).all())
 
-    def to_share(self, value: Values) -> Values:
+    def to_share[Values: (Floats, float)](self, value: Values) -> Values:
         """How far a value is from the worst to the best."""
         worst, best = self.extremes
         return (value - worst) / (best - worst)
 
-    def from_share(self, share: Values) -> Values:
+    def from_share[Values: (Floats, float)](self, share: Values) -> Values:
         worst, best = self.extremes
         return worst + share * (best - worst)
 

@@ -31,7 +31,7 @@ class Sweep:
     flag_rate: Floats
 
     @classmethod
-    def of(cls, tally: Tally) -> "Sweep":
+    def of(cls, tally: Tally) -> Sweep:
         """For a tally of one window that has scores."""
         tried = tally.thinned(_MOST_CUTOFFS // 3) if len(tally.scores) > _MOST_CUTOFFS else tally
         flagged = np.cumsum(tried.counts[:, ::-1], axis=1, dtype=np.float64)[:, ::-1]

@@ -43,7 +43,9 @@ def shown_values(counts: Floats, values: Sequence[str], is_linked: bool, cuts: S
         places = np.zeros(len(values), np.int64)
         for codes, shown in zip(others, margins[1:], strict=True):
             places = factorize(places * (len(values) + 1) + (codes + 1) * shown[grain, :, some.start])[1]
-        lines = _summed(counts[..., some], widest * (size := places.max() + 1) + places, (widest.max() + 1) * size)
+        lines = _summed(
+            counts[..., some], widest * (size := int(places.max()) + 1) + places, int(widest.max() + 1) * size
+        )
         return lines.reshape(3, -1, size, lines.shape[-1])
 
     allowed = margins[0][:, np.unique(widest, return_index=True)[1]]
@@ -53,7 +55,7 @@ def shown_values(counts: Floats, values: Sequence[str], is_linked: bool, cuts: S
 
 def _shown_margin(counts: Floats, codes: Ints, cuts: Sequence[Cut], min_cell: int) -> Mask:
     """For each value, whether its value in one column is shown."""
-    return shown_values(_summed(counts, codes, codes.max() + 1), (), False, cuts, min_cell)[:, codes]
+    return shown_values(_summed(counts, codes, int(codes.max()) + 1), (), False, cuts, min_cell)[:, codes]
 
 
 def _summed(counts: Floats, codes: Ints, size: int) -> Floats:
@@ -101,4 +103,4 @@ def _fold(counts: Floats, allowed: Mask, min_cell: int) -> Mask:
             break
         if shown[line] and (is_filled[line, small].any() or covers[needs_cover, line].any()):
             shown[line], rest, needs_cover = False, rest + counts[:, line], needs_cover & ~covers[:, line]
-    return shown & ~needs_cover.any()
+    return np.asarray(shown & ~needs_cover.any())

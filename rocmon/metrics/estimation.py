@@ -40,7 +40,7 @@ class Calibrator:
     It is a multiple of value × (1 − value), since a metric has less room to stray near 0 and 1.
     """
 
-    def as_variable_as(self, other: "Calibrator") -> "Calibrator":
+    def as_variable_as(self, other: Calibrator) -> Calibrator:
         return replace(self, between_variance=np.maximum(self.between_variance, other.between_variance))
 
 
@@ -122,9 +122,9 @@ class Estimator:
         known = (used.sum(axis=0) > 1) & now.any(axis=0)
         # Half a row in each bin keeps an empty one from making the index infinite.
         before, after = (ratio(rows + 0.5, ((rows + 0.5) * used).sum(axis=0)) for rows in (then, now))
-        return np.where(known, (used * (after - before) * np.log(after / before)).sum(axis=0), np.nan)
+        return np.asarray(np.where(known, (used * (after - before) * np.log(after / before)).sum(axis=0), np.nan))
 
-    def guess(self, windows: Binned) -> "_Guess":
+    def guess(self, windows: Binned) -> _Guess:
         scores = self._by_score
         chances, split = (self._by_decision, windows.by_decision()) if self._by_decision else (scores, windows)
         matrix = split.matrix(np.einsum("dbw,bw->dw", split.rows[UNLABELLED], chances.chance) * scores.usable)
@@ -169,7 +169,7 @@ class _Areas:
     auc: Floats
 
     @classmethod
-    def of(cls, negatives: Floats, positives: Floats) -> "_Areas":
+    def of(cls, negatives: Floats, positives: Floats) -> _Areas:
         beats, pairs = running_rows(negatives) - negatives / 2, negatives.sum(axis=0) * positives.sum(axis=0)
         return cls(negatives, positives, beats, pairs, ratio(np.einsum("bw,bw->w", positives, beats), pairs))
 

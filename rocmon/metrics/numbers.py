@@ -25,7 +25,7 @@ class Numbers:
     values: Mapping[str, float | None]
 
     @classmethod
-    def by_window(cls, columns: Mapping[str, Array]) -> list["Numbers"]:
+    def by_window(cls, columns: Mapping[str, Array]) -> list[Numbers]:
         """From one array for each name, with NaN for undefined."""
         lists = [
             [None if math.isnan(each) else round(each) if name in _WHOLE_NUMBERS else each for each in array.tolist()]

@@ -69,7 +69,7 @@ class Tally:
     """-1 once scores were negated, so that a higher one is always the more positive."""
 
     @classmethod
-    def of(cls, offsets: Ints, scores: Floats, sign: int = 1, **arrays: Array) -> "Tally":
+    def of(cls, offsets: Ints, scores: Floats, sign: int = 1, **arrays: Array) -> Tally:
         """Arrays that are not given are empty."""
         sizes = {"entry": len(scores), "window": len(offsets) - 1}
         for name, spec in ARRAYS.items():
@@ -105,17 +105,17 @@ class Tally:
         below: Floats = np.subtract(running[:-1], self.spread(running[self.offsets[:-1]]), dtype=np.float64)
         return below
 
-    def take(self, windows: Ints) -> "Tally":
+    def take(self, windows: Ints) -> Tally:
         """Some windows, in any order and any number of times."""
         starts, ends = self.offsets[windows], self.offsets[windows + 1]
         return self._changed(offsets_of(ends - starts), run_picker(starts, ends), lambda array: array[..., windows])
 
-    def mirrored(self) -> "Tally":
+    def mirrored(self) -> Tally:
         """With every score negated, for models whose low scores mean positive."""
         turned = self._entries(self.offsets, reversed_runs(self.offsets))
         return replace(turned, scores=0 - turned.scores, sign=-self.sign)
 
-    def decided(self, thresholds: Floats) -> "Tally":
+    def decided(self, thresholds: Floats) -> Tally:
         """With rows flagged by each window's threshold. NaN leaves a window without decisions."""
         cuts = self.sign * thresholds
         distinct, places = np.unique(cuts, return_inverse=True)
@@ -124,7 +124,7 @@ class Tally:
         sums = run_sums(self.counts * flagged, self.offsets)
         return replace(self, flagged=np.where(np.isnan(cuts), np.nan, sums))
 
-    def assuming_negative(self, windows: Mask) -> "Tally":
+    def assuming_negative(self, windows: Mask) -> Tally:
         """With the unlabelled rows of the marked windows counted as negatives."""
         counts, flagged = self.counts.astype(np.result_type(self.counts, np.int64)), self.flagged.copy()
         assumed = np.array([self.totals[UNLABELLED], flagged[UNLABELLED]]) * windows
@@ -134,14 +134,14 @@ class Tally:
             array[UNLABELLED] -= moved
         return replace(self, counts=narrowed(counts), flagged=flagged, assumed=assumed)
 
-    def labelled(self) -> "Tally":
+    def labelled(self) -> Tally:
         """Without the scores that only unlabelled rows had."""
         if not self.counts[UNLABELLED].any():
             return self
         kept = np.flatnonzero(self.counts[NEGATIVE].astype(bool) | self.counts[POSITIVE].astype(bool))
         return self._entries(np.searchsorted(kept, self.offsets), kept)
 
-    def coarsened(self, starts: Mask) -> "Tally":
+    def coarsened(self, starts: Mask) -> Tally:
         """With each marked entry taking in the unmarked ones above it. Windows stay apart."""
         marks = np.append(starts, True)
         marks[self.offsets] = True
@@ -160,7 +160,7 @@ class Tally:
         arrays = {name: added(array) for name, array in self.arrays("entry").items()} | self.arrays("window")
         return Tally.of(np.searchsorted(edges, self.offsets), self.scores[edges[:-1]], self.sign, **arrays)
 
-    def thinned(self, steps: int) -> "Tally":
+    def thinned(self, steps: int) -> Tally:
         """With scores lowered onto a few others, moving under 1/steps of any class past any cut-off."""
         starts = np.zeros(len(self.scores) + 1, bool)
         for counts, totals in zip(self.counts, self.totals, strict=True):
@@ -173,7 +173,7 @@ class Tally:
                 )
         return self.coarsened(starts[:-1])
 
-    def merged(self, into: Ints) -> "Tally":
+    def merged(self, into: Ints) -> Tally:
         """With window i added to window into[i]. Every window up to the highest must get at least one."""
         if np.array_equal(into, np.arange(len(self))):
             return self
@@ -190,16 +190,16 @@ class Tally:
             scores[chosen] = snap(scores[chosen], scale) / scale
         return Tally.of(parts.offsets[edges], scores, self.sign, **sums, **parts.arrays("entry")).sorted()
 
-    def sorted(self) -> "Tally":
+    def sorted(self) -> Tally:
         """With each window's entries put in order of score, and those of one score added up."""
         tally = self._entries(self.offsets, order_within_runs(self.scores, self.offsets))
         np.add(tally.scores, 0.0, out=tally.scores)  # Turns -0.0 into 0.0.
         return tally.coarsened(run_starts(tally.scores, tally.offsets))
 
-    def _entries(self, offsets: Ints, places: Ints) -> "Tally":
+    def _entries(self, offsets: Ints, places: Ints) -> Tally:
         return self._changed(offsets, lambda array: array.take(places, axis=-1), lambda array: array)
 
-    def _changed(self, offsets: Ints, entries: Callable[[Array], Array], windows: Callable[[Array], Array]) -> "Tally":
+    def _changed(self, offsets: Ints, entries: Callable[[Array], Array], windows: Callable[[Array], Array]) -> Tally:
         change = {"entry": entries, "window": windows}
         arrays = {name: change[spec.per](getattr(self, name)) for name, spec in ARRAYS.items()}
         return Tally(offsets, entries(self.scores), sign=self.sign, **arrays)

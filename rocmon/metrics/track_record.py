@@ -23,7 +23,7 @@ class TrackRecord:
     """The share of windows whose band held the measured value."""
 
     @classmethod
-    def of(cls, band: Interval, measured: Floats) -> "TrackRecord | None":
+    def of(cls, band: Interval, measured: Floats) -> TrackRecord | None:
         """None if no window has both."""
         errors = band.value - measured
         if not (known := np.isfinite(errors)).any():

@@ -30,7 +30,7 @@ def send(channel: Channel, title: str, body: str, *, incident: str, is_firing: b
             raise DeliveryError(f"{channel.name}: {_reason(' '.join(logged))}")
 
 
-def _open(channel: Channel, incident: str) -> "Apprise":
+def _open(channel: Channel, incident: str) -> Apprise:
     from apprise import Apprise, AppriseAsset
 
     # With no time limit Apprise stays on this thread, and so out of the pool that a hanging channel could fill.

@@ -49,7 +49,7 @@ class ColumnSample:
     columns: Mapping[str, Sequence[str | None]]
 
     @classmethod
-    def of(cls, location: str, table: str | None) -> "ColumnSample":
+    def of(cls, location: str, table: str | None) -> ColumnSample:
         if not is_url(location):
             file = File(Path(location))
             names = [name for name in file.columns if name and file.columns.count(name) == 1]

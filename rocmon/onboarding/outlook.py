@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import batched
 
 from rocmon.alerts.baseline import BASELINE_WINDOWS
 from rocmon.config import Monitor
@@ -9,7 +10,6 @@ from rocmon.errors import listing
 from rocmon.keys import SeriesKey
 from rocmon.labelling.arrival import Arrival, learn_arrival
 from rocmon.metrics.catalog import METRICS
-from rocmon.parallel import batched
 from rocmon.store import MonitorStore
 from rocmon.store.table import MOST_IN_LIST
 from rocmon.windows import DAY

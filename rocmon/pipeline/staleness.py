@@ -4,14 +4,14 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import batched, chain
 
 import numpy as np
 
 from rocmon.arrays import Ints, Mask, batches_of, factorize_names, runs_by_name, stable_order
 from rocmon.config import Monitor, Settings
 from rocmon.metrics.catalog import METRIC_COLUMNS
-from rocmon.parallel import batched, batched_by
+from rocmon.parallel import batched_by
 from rocmon.policy import WindowPolicy
 from rocmon.pooling.runs import WindowRuns, window_runs
 from rocmon.store import MonitorStore
@@ -77,7 +77,7 @@ class StaleWindows:
     base: BaseWindows
 
     @classmethod
-    def of(cls, store: MonitorStore, settings: Settings, marks: Mapping[str, Sequence[Stale]]) -> "StaleWindows":
+    def of(cls, store: MonitorStore, settings: Settings, marks: Mapping[str, Sequence[Stale]]) -> StaleWindows:
         calendar, models_by_marks = settings.calendar, defaultdict(list)
         # Most models have the same marks, and then share their queries.
         for model, own in marks.items():

@@ -61,7 +61,7 @@ class ModelTallies:
     """Whether days that are not final are taken in."""
 
     @classmethod
-    def of(cls, connection: sa.Connection, key: SeriesKey, provisional: bool = False) -> "ModelTallies | None":
+    def of(cls, connection: sa.Connection, key: SeriesKey, provisional: bool = False) -> ModelTallies | None:
         store = MonitorStore(connection, key.monitor)
         state, traits = store.state.get(), store.models.traits(model=key.model)
         if not (traits and state.settings and state.published_at):

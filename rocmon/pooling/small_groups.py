@@ -39,7 +39,7 @@ def as_published(store: MonitorStore, stored: StoredTallies, segment: str) -> Gr
     # The model's first month, or its last, may be a stub in which even large groups are small.
     core = coarsest[2 * (rows := coarsest.sums(base.n)) >= np.median(rows)]
     is_named = ~is_hidden[:, ranges(core.firsts, core.ends)].any(axis=1) & np.isin(np.arange(len(names)), published)
-    kept = np.flatnonzero(~is_hidden[is_named].any(axis=0)[found.groups])
+    kept = np.flatnonzero(is_hidden[is_named].sum(axis=0)[found.groups] == 0)
     return _renamed(found.take(kept), is_named[present[kept]], settings.min_cell or 0)
 
 

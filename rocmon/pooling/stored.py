@@ -31,7 +31,7 @@ class StoredTallies:
     @classmethod
     def fetch(
         cls, store: MonitorStore, policy: WindowPolicy, base: BaseWindows, segment: str, approximate: Runs | None = None
-    ) -> "StoredTallies":
+    ) -> StoredTallies:
         """Within the `approximate` runs, which must not overlap, large windows come from their sketches.
 
         Counts and the confusion matrix then stay exact. The AUC, and sensitivity and specificity at any other

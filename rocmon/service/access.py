@@ -28,7 +28,7 @@ class Access:
     any_host: bool
 
     @classmethod
-    def of(cls, config: Config, on_loopback: bool) -> "Access":
+    def of(cls, config: Config, on_loopback: bool) -> Access:
         password, public_host = (dashboard_password(config), urlsplit(config.dashboard.public_url or "").hostname)
         is_guarded = bool(password or config.dashboard.auth)
         return cls(password, is_guarded, public_host, is_guarded and not on_loopback and not public_host)

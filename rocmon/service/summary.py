@@ -31,7 +31,7 @@ class MonitorSummary:
     unsent: Sequence[Unsent]
 
     @classmethod
-    def of(cls, connection: sa.Connection, name: str, monitor: Monitor) -> "MonitorSummary":
+    def of(cls, connection: sa.Connection, name: str, monitor: Monitor) -> MonitorSummary:
         store = MonitorStore(connection, name)
         state, recent = store.state.get(), store.passes.newest(RECENT_PASSES)
         rest = store.alerts.all(state="firing"), store.health.all(), store.outbox.all()

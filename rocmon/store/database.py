@@ -47,7 +47,7 @@ class Store:
         )
 
     @classmethod
-    def of(cls, config: Config) -> "Store":
+    def of(cls, config: Config) -> Store:
         return cls(config.store.get_secret_value())
 
     def close(self) -> None:
@@ -156,7 +156,7 @@ def transaction(connection: sa.Connection, write: bool = True) -> Iterator[None]
         raise
 
 
-def alembic_config(connection: sa.Connection) -> "AlembicConfig":
+def alembic_config(connection: sa.Connection) -> AlembicConfig:
     from alembic.config import Config as AlembicConfig
 
     config = AlembicConfig(attributes={"connection": connection})

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, fields
 from itertools import chain
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 import sqlalchemy as sa
@@ -20,7 +20,6 @@ from rocmon.windows import Grain, Period
 metadata = sa.MetaData()
 Condition = sa.ColumnElement[bool]
 Query = sa.Select[*tuple[Any, ...]]
-_Record = TypeVar("_Record")
 _ROWS_AT_ONCE = 5000
 MOST_IN_LIST = 500
 """Values in one `IN`, which databases limit."""
@@ -93,7 +92,7 @@ class MonitorTable:
     def _rows(self, query: Query) -> Sequence[Any]:
         return self.connection.execute(query).all()
 
-    def _records(self, kind: Callable[..., _Record], query: Query) -> list[_Record]:
+    def _records[Record](self, kind: Callable[..., Record], query: Query) -> list[Record]:
         return [kind(**row._asdict()) for row in self._rows(query)]
 
     def _tuples(self, query: Query) -> Iterator[Any]:

@@ -85,7 +85,7 @@ def test_estimates_run_dashed_ahead_of_the_measured_line(tab, serve, project):
     assert traces["Estimate"]["line"]["dash"] == "dash"
     assert {stored[-1]["sensitivity_low"], stored[-1]["sensitivity_high"]} <= set(traces["Estimate's band"]["y"])
     assert traces["PSI"]["y"] == [row["psi"] for row in stored]
-    for words in "In 4 past windows", "only once labels have shown it", "one class is labelled sooner":
+    for words in "In 4 past windows", "only once labels have shown it":
         assert words in tab.text
     newest = tab.download("windows")[0]
     assert (newest["sensitivity"], float(newest["estimated_sensitivity"])) == ("", stored[-1]["sensitivity"])

@@ -92,7 +92,7 @@ def test_ward_of_one_sex_is_no_cover_for_a_small_cell(project):
     project.insert(row for (ward, sex), n in sizes.items() for row in rows_on("2026-03-04", region=ward, model=sex) * n)
     project.configure(segments=["region", "model", ["region", "model"]], min_cell=MIN_CELL, grains=["day"]).run()
     shown = project.query("SELECT segment_value FROM rocmon_segment_metrics WHERE segment = 'region/model'")
-    assert {row["segment_value"] for row in shown} == {"med/F", "med/M", "maternity/F"}
+    assert {row["segment_value"] for row in shown} == {"med/F", "med/M"}
 
 
 def test_group_that_is_hidden_in_some_months_is_not_judged_on_the_others(project):

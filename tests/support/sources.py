@@ -85,7 +85,7 @@ class Database:
         return {"source": self.url, "table": table}
 
     def add(self, table, columns, rows):
-        values = [f"({', '.join(map(self.literal, row, columns.values()))})" for row in rows]
+        values = [f"({', '.join(map(self.literal, row, columns.values(), strict=True))})" for row in rows]
         batches = [", ".join(values[start : start + 1000]) for start in range(0, len(values), 1000)]
         if batches:
             self.run(*(f"INSERT INTO {table} VALUES {batch}" for batch in batches))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import pairwise
+from itertools import batched, pairwise
 
 from rocmon import withheld
 from rocmon.alerts.alert import Alert, Rule
@@ -15,7 +15,6 @@ from rocmon.config import Monitor
 from rocmon.keys import SeriesKey
 from rocmon.metrics.catalog import METRICS
 from rocmon.notify import wording
-from rocmon.parallel import batched
 from rocmon.policy import WindowPolicy
 from rocmon.store import MonitorStore
 from rocmon.store.table import MOST_IN_LIST

@@ -1,12 +1,12 @@
 """Bringing the alerts in line with the results, in one transaction under the monitor's lease. Nothing is sent here."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import batched
 
 from rocmon.alerts.alert import OF_WINDOWS, Alert, fallen_since, reconcile
 from rocmon.config import Config, Monitor
 from rocmon.notify import wording
 from rocmon.notify.messages import announce
-from rocmon.parallel import batched
 from rocmon.pipeline.alerts.judging import Case, Judge
 from rocmon.pipeline.alerts.watching import lineage, refreshed_watches, silences
 from rocmon.policy import WindowPolicy

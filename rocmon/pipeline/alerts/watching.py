@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import batched
 
 from rocmon.alerts.alert import Alert
 from rocmon.alerts.rhythm import REMEMBERED, Activity, Feed, expect_labels, expect_predictions, guess_labels
 from rocmon.config import Monitor
 from rocmon.notify import wording
-from rocmon.parallel import batched
 from rocmon.policy import WindowPolicy
 from rocmon.store import MonitorStore
 from rocmon.store.table import MOST_IN_LIST

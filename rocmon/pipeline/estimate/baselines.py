@@ -25,12 +25,12 @@ class Baselines:
     """For the models that have any."""
 
     @classmethod
-    def of(cls, monitor: Monitor, series: Mapping[SeriesKey, Series]) -> "Baselines":
+    def of(cls, monitor: Monitor, series: Mapping[SeriesKey, Series]) -> Baselines:
         chosen = {key.model: _choose(each, monitor.baseline_period) for key, each in series.items()}
         return cls(monitor.calendar, monitor.alert_grain, {model: own for model, own in chosen.items() if own.starts})
 
     @classmethod
-    def recent(cls, monitor: Monitor, series: Mapping[SeriesKey, Series], falls: Mapping[str, Moment]) -> "Baselines":
+    def recent(cls, monitor: Monitor, series: Mapping[SeriesKey, Series], falls: Mapping[str, Moment]) -> Baselines:
         """For the models whose baseline no longer holds: their newest windows since it ceased to."""
         chosen = {key.model: _newest(each, falls[key.model]) for key, each in series.items() if key.model in falls}
         return cls(monitor.calendar, monitor.alert_grain, {model: own for model, own in chosen.items() if own.starts})

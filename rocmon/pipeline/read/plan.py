@@ -5,9 +5,9 @@ import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import batched, chain, pairwise
 
-from rocmon.parallel import WORKERS, batched, batched_by
+from rocmon.parallel import WORKERS, batched_by
 from rocmon.policy import WindowPolicy
 from rocmon.sources.base import Extent, Source
 from rocmon.store.tables.checked_spans import CheckedSpan

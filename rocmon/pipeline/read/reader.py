@@ -143,7 +143,7 @@ class Reader:
         dated = np.bincount(places, found.n).astype(np.int64) // max(len(settings.score), 1)
         undated = {day: n for day, n in interpreter.undated.items() if any(day in span for span in part.spans)}
         np.add.at(sums := np.zeros(len(days), np.int64), places, found.digest)
-        by_day = dict(zip(days.tolist(), map(DayContent, dated.tolist(), sums.tolist()), strict=True))
+        by_day = dict(zip(days.tolist(), map(DayContent, dated.tolist(), sums.tolist(), strict=True), strict=True))
         return SourceBatch(part.spans, found, tallies, by_day, undated, interpreter.examples, interpreter.sortable)
 
     def _describe(self, cells: SeenBaseWindows, models: Names, tallies: Mapping[str, GroupedTally]) -> ReadWindows:

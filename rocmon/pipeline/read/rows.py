@@ -35,14 +35,14 @@ class Rows:
     ids: pa.Array | None
 
     @classmethod
-    def empty(cls, segments: int) -> "Rows":
+    def empty(cls, segments: int) -> Rows:
         none = np.empty(0, np.uint8)
         return cls(none, none, np.empty(0), np.empty((segments, 0), np.int16), None, None, None)
 
     def __len__(self) -> int:
         return len(self.cells)
 
-    def take(self, places: Array | slice) -> "Rows":
+    def take(self, places: Array | slice) -> Rows:
         def taken(column: Any) -> Any:
             if isinstance(column, np.ndarray):
                 return column[..., places] if isinstance(places, slice) else column.take(places, axis=-1)
@@ -57,7 +57,7 @@ def joined_rows(parts: Sequence[Rows]) -> Rows:
             return np.concatenate(columns, axis=-1)
         return None if columns[0] is None else pa.concat_arrays(columns)
 
-    return parts[0] if len(parts) == 1 else Rows(*map(joined, *(vars(part).values() for part in parts)))
+    return parts[0] if len(parts) == 1 else Rows(*map(joined, *(vars(part).values() for part in parts), strict=True))
 
 
 class RowBuffer:

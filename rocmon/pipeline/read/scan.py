@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from typing import TypeVar
 
 from rocmon.config import Monitor
 from rocmon.pipeline.progress import Progress
@@ -14,10 +13,8 @@ from rocmon.sources import open_source
 from rocmon.sources.base import Source
 from rocmon.store.tables.checked_spans import CheckedSpan
 
-_Result = TypeVar("_Result")
 
-
-def with_source(monitor: Monitor, sliceable: bool, work: Callable[[Source], _Result]) -> _Result:
+def with_source[Result](monitor: Monitor, sliceable: bool, work: Callable[[Source], Result]) -> Result:
     """If the times turn out not to sort by day, the work begins again on a source that is read whole."""
     try:
         with closing(open_source(monitor, sliceable)) as source:

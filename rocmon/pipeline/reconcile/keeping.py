@@ -65,8 +65,8 @@ class Keeper:
         seen_at = np.where(waits & (windows.hold != Hold.WAITING), losses.policy.now, windows.loss_seen_at * goes_on)
         present = np.where(windows.held, windows.present, windows.n)
         lack = losses.lack.astype(np.int64)[pair] * ((holds == Hold.PURGED) & ~goes_on)
-        marks = {"first_lack": np.where(windows.first_lack, windows.first_lack, lack), "loss_seen_at": seen_at}
-        return replace(windows, hold=holds, intact=as_bits(losses.intact)[pair], present=present, **marks)
+        windows = replace(windows, first_lack=np.where(windows.first_lack, windows.first_lack, lack))
+        return replace(windows, hold=holds, intact=as_bits(losses.intact)[pair], loss_seen_at=seen_at, present=present)
 
     def _merge(self, pair: Ints, before: ReadWindows, held: ReadWindows) -> Mask:
         """Replace the windows `before` by those `held`, brought up to date. Says which have other tallies now."""

@@ -39,7 +39,7 @@ class _Rows(Columns):
     def totals(self, size: int, only: Mask | bool = True) -> Ints:
         return np.bincount(self.window, self.n * only, size).astype(np.int64)
 
-    def less(self, places: Ints, n: Ints) -> "_Rows":
+    def less(self, places: Ints, n: Ints) -> _Rows:
         return replace(self, n=self.n - np.bincount(places, n, len(self)).astype(np.int64))
 
     def keys(self, names: Sequence[str]) -> Ints:
@@ -53,7 +53,7 @@ class _Rows(Columns):
         found[order] = np.arange(len(sizes)).repeat(sizes)
         return found
 
-    def summed(self) -> "_Rows":
+    def summed(self) -> _Rows:
         keys = self.keys(_CLOSEST_FIRST[0])
         sums, places = np.bincount(keys, self.n).astype(np.int64), np.unique(keys, return_index=True)[1]
         return replace(self[places], n=sums)[sums != 0]

@@ -35,7 +35,7 @@ class PairSide:
     @classmethod
     def of(
         cls, windows: ReadWindows, pair: Ints, size: int, segments: Mapping[str, Sequence[str]], fetch: Fetch
-    ) -> "PairSide":
+    ) -> PairSide:
         order = np.lexsort((windows.start, pair))
         windows, pair = windows[order], pair[order]
         edges = pair.searchsorted(np.arange(size + 1))
@@ -94,7 +94,7 @@ class ScoreCounts:
     other: Array
 
     @classmethod
-    def of(cls, tally: Tally, groups: Ints, other: Tally, other_groups: Ints) -> "ScoreCounts":
+    def of(cls, tally: Tally, groups: Ints, other: Tally, other_groups: Ints) -> ScoreCounts:
         """The other's groups must be in order."""
         # numpy orders complex numbers by their real parts, and then by their imaginary ones.
         keys, others = tally.spread(groups) + 1j * tally.scores, other.spread(other_groups) + 1j * other.scores
@@ -133,7 +133,7 @@ class Pairs:
     """Whether the stored side was read under other settings."""
 
     @classmethod
-    def of(cls, settings: Settings, stored: ReadWindows, fetch: Fetch, fresh: ReadWindows, pick: Fetch) -> "Pairs":
+    def of(cls, settings: Settings, stored: ReadWindows, fetch: Fetch, fresh: ReadWindows, pick: Fetch) -> Pairs:
         both, edited = ReadWindows.concatenate([stored, fresh]), stored.read_fingerprint != settings.read_fingerprint
         starts = np.where(np.isin(both.day, stored.day[edited]), 0, both.start)
         periods, (names, models) = factorize(both.day << 36 | starts)[1].astype(np.int64), factorize_names(both.model)

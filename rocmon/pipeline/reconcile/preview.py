@@ -56,7 +56,7 @@ class Recomputation:
     sliceable: bool
 
     @classmethod
-    def of(cls, store: MonitorStore, days: Span) -> "Recomputation":
+    def of(cls, store: MonitorStore, days: Span) -> Recomputation:
         checked = plan.touching(store.checked_spans.all(), [days])
         return cls(store.monitor, days, store.base_windows.within(days), checked, store.state.get().sliceable)
 

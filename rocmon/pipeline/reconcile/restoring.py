@@ -26,7 +26,7 @@ class Restoration:
     """The states of these days that are from other times, or that were cut in another time zone."""
 
     @classmethod
-    def of(cls, store: MonitorStore, settings: Settings, days: Span, model: str | None, as_of: Moment) -> "Restoration":
+    def of(cls, store: MonitorStore, settings: Settings, days: Span, model: str | None, as_of: Moment) -> Restoration:
         found, current = store.earlier_states.on(days, model), store.base_windows.within(days)
         fitting = [name for name, each in store.read_settings.all().items() if each.timezone == settings.timezone]
         is_wanted = (found.since <= as_of) & (as_of < found.replaced_at) & np.isin(found.read_fingerprint, fitting)

@@ -7,7 +7,7 @@ pass. The usual paths here avoid that.
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -17,7 +17,7 @@ from rocmon.arrays import Array, Floats, Mask, factorize, offsets_of
 from rocmon.errors import SourceError
 from rocmon.labels import UNLABELLED, USUAL
 
-Column: TypeAlias = Any
+type Column = Any
 """A sequence of Python values, a numpy array or an Arrow array."""
 
 NONE = "(none)"
@@ -36,7 +36,7 @@ class Coded:
         """A small number for each row, worked out once for each value."""
         return np.array(list(map(code_of, self.values)), dtype)[self.codes]
 
-    def only(self, rows: Array | slice) -> "Coded":
+    def only(self, rows: Array | slice) -> Coded:
         """Some rows, and just the values that they have."""
         if isinstance(rows, slice) and rows == slice(None):
             return self

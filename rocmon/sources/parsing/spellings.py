@@ -90,7 +90,7 @@ def _offset(text: str) -> float:
 
 def _days(texts: Sequence[str], day_first: set[bool]) -> list[float]:
     readings = {text: _both_ways(match) for text in texts if (match := _YEAR_LAST.fullmatch(text))}
-    day_first.update(np.isnan(us) for us, other in readings.values() if np.isnan(us) != np.isnan(other))
+    day_first.update(bool(np.isnan(us)) for us, other in readings.values() if np.isnan(us) != np.isnan(other))
     for text, (us, other) in readings.items():
         if len(day_first) != 1 and abs(us - other) > 0:
             mark = re.sub(r"\d", "", text)[0]
@@ -132,6 +132,6 @@ def _spelled_out(text: str) -> float:
             return np.nan
     try:
         days = {parser.parse(text, default=default).date() for default in _DEFAULTS}
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return np.nan
     return day_of(days.pop()) if len(days) == 1 else np.nan

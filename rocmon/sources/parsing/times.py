@@ -40,7 +40,7 @@ class Kind(Enum):
         return self in {Kind.NUMBER, Kind.DECIMAL}
 
     @classmethod
-    def of_arrow(cls, arrow_type: pa.DataType) -> "Kind":
+    def of_arrow(cls, arrow_type: pa.DataType) -> Kind:
         if pa.types.is_timestamp(arrow_type):
             return cls.ZONED if arrow_type.tz else cls.NAIVE
         if pa.types.is_date(arrow_type):

@@ -10,7 +10,6 @@ from rocmon import limits
 from rocmon.config import Monitor
 from rocmon.errors import TooMuchError
 from rocmon.labels import canonical
-from rocmon.parallel import T
 from rocmon.sources.base import LABEL, TIME, Chunk, Extent, Source, UpdateMark, find_column, find_roles
 from rocmon.sources.parsing.columns import Column, as_numpy, coded, numbers
 from rocmon.sources.parsing.times import Kind, TimeParser, epoch_units
@@ -104,7 +103,7 @@ class DatabaseSource(Source):
     def close(self) -> None:
         self._database.close()
 
-    def _unless_slow(self, query: Callable[[], T], otherwise: T) -> T:
+    def _unless_slow[T](self, query: Callable[[], T], otherwise: T) -> T:
         """If even a day without rows takes too long, no smaller read would help, and that is the error."""
         try:
             return query()
@@ -116,7 +115,7 @@ class DatabaseSource(Source):
         for times, *_ in self._database.fetch(statement):
             moments = self.time_parser.read(times)
             days, _ = self._monitor.calendar.base_windows(moments.seconds[moments.readable], hourly=False)
-            yield from np.unique(days).tolist()
+            yield from map(Day, np.unique(days).tolist())
 
     def _epoch_unit(self) -> int:
         units = epoch_units(numbers(self._database.sample(self._roles[TIME]), "time"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import batched, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from sqlalchemy import BigInteger, Boolean, Integer, SmallInteger, Text
 from rocmon.alerts.rhythm import Activity
 from rocmon.arrays import Ints, Mask, Names, factorize_names, map_distinct, run_edges, runs_by_name
 from rocmon.labelling.stretches import LabelCounts
-from rocmon.parallel import batched
 from rocmon.quality import HeldWindows, Hold
 from rocmon.store.table import MOST_IN_LIST, MonitorTable, define, keys, required
 from rocmon.store.tables.models import ModelStore
@@ -198,7 +197,7 @@ class BaseWindowStore(MonitorTable):
         return dict(self._rows(sa.select(models.model, last).where(models.monitor == self.monitor)))
 
     def _having(self, column: str, values: Sequence[object]) -> ReadWindows:
-        query, lists = self._fields(ReadWindows), list(batched(values, MOST_IN_LIST)) or [[]]
+        query, lists = self._fields(ReadWindows), list(batched(values, MOST_IN_LIST)) or [()]
         return _in_order([ReadWindows(*self._arrays(query.where(self.c[column].in_(some)))) for some in lists])
 
 

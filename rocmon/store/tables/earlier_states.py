@@ -38,7 +38,7 @@ class EarlierStates(ReadWindows):
         """Where each base window's states begin."""
         return run_edges(self.model, self.start)
 
-    def surplus(self) -> "EarlierStates":
+    def surplus(self) -> EarlierStates:
         sizes, places = np.diff(self.edges), np.arange(len(self))
         return self[(places > self.edges[:-1].repeat(sizes)) & (places <= self.edges[1:].repeat(sizes) - MOST_KEPT)]
 

@@ -1,10 +1,10 @@
 """Thinned tallies of large windows, with thresholds and missing labels already applied, which pool quickly."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
 
 from sqlalchemy import Integer, LargeBinary
 
-from rocmon.parallel import batched
 from rocmon.store.table import MOST_IN_LIST, WindowTable, define, required, window_key
 from rocmon.store.tables.windows import WindowKey
 from rocmon.windows import Grain, Moment

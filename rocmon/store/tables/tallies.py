@@ -6,7 +6,7 @@ A pack has one row for the whole models and one for each segment. Its groups are
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import batched, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from sqlalchemy import BigInteger, Integer, LargeBinary
 from rocmon.arrays import Ints, map_distinct, run_edges
 from rocmon.keys import WHOLE
 from rocmon.metrics.grouped import GroupedTally
-from rocmon.parallel import batched
 from rocmon.store.codec import decode, encode
 from rocmon.store.table import MOST_IN_LIST, MonitorTable, Query, define, keys, required
 from rocmon.store.tables.base_windows import BaseWindows

@@ -77,7 +77,7 @@ class SQLiteDialect(SourceDialect):
                 yield batch.columns
             if helper.stdout.read(1) != b"\n":
                 raise OSError
-        except (OSError, pa.ArrowException):
+        except OSError, pa.ArrowException:
             said = _end(helper).strip().splitlines()
             raise OSError(said[-1] if said else "the read was interrupted") from None
         except BaseException:
@@ -87,7 +87,7 @@ class SQLiteDialect(SourceDialect):
             del self._busy[key]
         self._idle.append(helper)
 
-    def _helper(self) -> "subprocess.Popen[bytes]":
+    def _helper(self) -> subprocess.Popen[bytes]:
         with self._lock:
             if self._idle:
                 return self._idle.pop()
@@ -100,6 +100,6 @@ class SQLiteDialect(SourceDialect):
                 _end(self._idle.pop())
 
 
-def _end(helper: "subprocess.Popen[bytes]") -> str:
+def _end(helper: subprocess.Popen[bytes]) -> str:
     helper.kill()
     return helper.communicate()[1].decode(errors="replace")
