@@ -1,5 +1,8 @@
 """Running passes and reading results from Python."""
 
+# Without this, `inspect.signature` fails on the annotations that name pandas.
+from __future__ import annotations
+
 from collections.abc import Iterable
 from contextlib import closing
 from datetime import date, datetime

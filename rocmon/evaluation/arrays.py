@@ -1,5 +1,8 @@
 """Metrics for labels and scores in memory, with no configuration or store."""
 
+# Without this, `inspect.signature` fails on the annotations that name pandas.
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterable
 from math import isfinite

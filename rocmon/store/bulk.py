@@ -52,7 +52,7 @@ def _for_driver(kind: sa.types.TypeEngine[Any], values: Array, is_sqlite: bool) 
             distinct.astype("datetime64[D]" if isinstance(kind, sa.Date) else "datetime64[s]")
         )
         zone = "" if is_sqlite or isinstance(kind, sa.Date) else "Z"
-        return np.array([text.replace("T", " ") + zone for text in texts.tolist()], object).take(places)
+        return np.asarray(np.array([text.replace("T", " ") + zone for text in texts.tolist()], object)[places])
     if is_sqlite:
         # SQLite itself stores NaN as NULL, and a whole float as an integer. Its driver is slow with None and bool.
         return values.astype(np.int8) if values.dtype == bool else values

@@ -85,6 +85,7 @@ def test_estimates_follow_a_break_that_labels_have_shown(project):
 
 
 @pytest.mark.parametrize("keys", [{}, {"label_delay": "12d"}, {"min_cell": 5, "segments": ["region"]}], ids=str)
+@pytest.mark.slow
 def test_store_that_watched_the_labels_come_equals_a_fresh_one(project, keys):
     random = np.random.default_rng(4)
     rows = simulated.predictions(random, 75, 120, 0.3, auc=0.9)

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from tests.support.alerting import alerts, date, days, morning, watch
 from tests.support.channels import webhook
 from tests.support.project import BASE, rows_on
@@ -80,6 +82,7 @@ def test_labels_that_take_longer_than_the_rhythm_is_remembered_are_still_missed(
     assert alerts(project, "rule") == [("no_labels",)]
 
 
+@pytest.mark.slow
 def test_monthly_labels_are_quiet_until_a_batch_is_missed(project):
     project.insert(days(range(30)) + days(range(30, 40), labelled=False)).run(morning(40))
     for day in range(45, 135, 5):

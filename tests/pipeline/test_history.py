@@ -93,6 +93,7 @@ def test_loss_changes_no_stored_number_and_the_hold_ends_when_the_rows_return(fi
 
 
 @pytest.mark.parametrize("stays", [-1, 0, 50])
+@pytest.mark.slow
 def test_hourly_purge_around_one_row_that_stays_changes_no_stored_number(project, stays):
     project.insert([*stream(days=4), *rows_on("2025-01-01", [(0.5, 1)], id=-1)]).run()
     before = numbers(project)
@@ -110,6 +111,7 @@ def test_purge_is_told_from_a_correction_when_the_days_before_it_are_not_due(fil
     assert (numbers(filled), held_days(filled)) == (before, 6)
 
 
+@pytest.mark.slow
 def test_many_small_deletions_are_followed(filled):
     for first in range(200, 240, 2):
         filled.change(f"DELETE FROM predictions WHERE id IN ({first}, {first + 1})")

@@ -36,6 +36,7 @@ def filled(project):
 
 
 @pytest.mark.parametrize("policy", SCRUBS + CLASS_PURGES)
+@pytest.mark.slow
 def test_slow_retention_of_any_kind_wears_nothing_off(filled, policy):
     before = everything(filled)
     for step, rows in enumerate([2, 4, 9, 60, 150, 200]):

@@ -45,7 +45,7 @@ def derivable_cells(project, rows):
     wanted = np.array([window & group for window in windows for group in groups], float)
     wanted = wanted[wanted.any(axis=1)]
     known = np.array(known, float)
-    is_derivable = np.abs(wanted @ np.linalg.pinv(known) @ known - wanted).max(axis=1) < 1e-6
+    is_derivable = np.abs(wanted @ np.linalg.pinv(known, rtol=1e-9) @ known - wanted).max(axis=1) < 1e-6
     return wanted[is_derivable] @ np.array([cells.positives, cells.n - cells.positives]).T
 
 

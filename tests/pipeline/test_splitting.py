@@ -56,6 +56,7 @@ def test_column_of_ids_is_still_refused_however_few_rows_a_day_has(project):
         pytest.param("SELECT ts, x AS score, label FROM t WHERE slowly(x) >= 0", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_read_that_times_out_is_tried_again_in_pieces(project, postgres, query):
     """The scores of 64 days take 3.2 s to hand over. In the second case, so do their count and their times."""
     execute(

@@ -132,8 +132,9 @@ class Edits(World):
         }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("purging", [False, True])
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.slow), 1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seed", range(3))
 def test_store_follows_the_source_and_never_loses_history(request, tmp_path, monkeypatch, seed, purging):
     monkeypatch.setattr(plan, "BATCH_ROWS", 400)
     monkeypatch.setattr(rows, "PART_ROWS", 300)

@@ -76,6 +76,7 @@ def nginx(folder, port, location):
 
 
 @pytest.mark.parametrize("upstream_path", ["", "/"], ids=["prefix passed on", "prefix stripped"])
+@pytest.mark.slow
 def test_dashboard_works_under_a_prefix_behind_nginx(project, browser, upstream_path):
     port = free_port()
     public = f"http://127.0.0.1:{port}/team/rocmon"

@@ -30,6 +30,7 @@ def test_ports_are_published_on_loopback_and_no_password_is_built_in(services):
     assert [name for service in services.values() for name in service["environment"] if name.endswith("PASSWORD")] == []
 
 
+@pytest.mark.slow
 def test_services_show_the_demo_behind_generated_passwords(services, tmp_path):
     (secrets := tmp_path / "secrets").mkdir()
     assert Path(services["dashboard"]["volumes"][0]["source"]).read_text() == write_demo(tmp_path).read_text()

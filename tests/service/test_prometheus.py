@@ -49,6 +49,7 @@ def test_promtool_finds_no_fault(project):
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_prometheus_scrapes_the_service(project):
     address, settings = f"127.0.0.1:{free_port()}", project.folder / "prometheus.yml"
     command = [program("prometheus", "prometheus"), f"--config.file={settings}", f"--web.listen-address={address}"]

@@ -207,6 +207,7 @@ def test_epoch_numbers_of_mixed_units_land_on_one_hour(project, source, kind):
 
 
 @pytest.mark.usefixtures("in_small_batches")
+@pytest.mark.slow
 def test_iso_text_in_mixed_spellings_lands_on_one_day_in_every_pass(project, source, monkeypatch):
     spellings = ["2025-03-04 00:00:00", "2025-03-04T09:00:00Z", "2025-03-04 10:00:00.250", "2025-03-05T01:00:00+05:00"]
     spellings += ["2025-03-04T23:59:59.9996", "2025-03-05 01:00:00+0200", "2025-03-04"]

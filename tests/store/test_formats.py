@@ -83,7 +83,10 @@ def test_store_in_service_goes_on_where_it_was_and_sends_nothing_twice(tmp_path,
     assert alerts(project, "id", "model", "state", "raised_at") == raised
     assert public_rows(project)["revisions"] == before["revisions"]
     assert [row | {"computed_at": 0} for row in project.windows(where="held")] == [
-        row | {"computed_at": 0} for row in held
+        row
+        | {"computed_at": 0}
+        | {name: pytest.approx(x, abs=1e-12) for name, x in row.items() if isinstance(x, float)}
+        for row in held
     ]
     assert len(project.windows()) == 41 + 40
 

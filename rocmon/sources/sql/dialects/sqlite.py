@@ -36,7 +36,7 @@ class SQLiteDialect(SourceDialect):
             raise SourceError(f"there is no file {self._path}. An absolute path takes four slashes: sqlite:////path")
 
         def connect() -> sqlite3.Connection:
-            return sqlite3.connect(self._uri, self.timeout, uri=True, check_same_thread=False)
+            return sqlite3.connect(self._uri, timeout=self.timeout, uri=True, check_same_thread=False)
 
         engine = sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool)
         sa.event.listen(engine, "engine_disposed", lambda _: self._end_helpers())
