@@ -34,12 +34,8 @@ def not_final(days: Ints, rows: int, why: str, *, are_taken: bool, are_all: bool
     which = f"{count:,} day{'s' * (count > 1)} with {rows:,} prediction{'s' * (rows > 1)}, {dates(Span.around(days))}"
     if are_taken:
         return f"Not final, but taken in: {which}. Rates mislead while one class is labelled sooner than the other."
-    return " ".join(
-        filter(
-            None,
-            ["None of the days is final yet." if are_all else f"Left out as not final: {which}.", why, _PROVISIONAL],
-        )
-    )
+    fact = "None of the days is final yet." if are_all else f"Left out as not final: {which}."
+    return " ".join(filter(None, [fact, why, _PROVISIONAL]))
 
 
 def small_groups(min_cell: int, is_set: bool) -> str:
@@ -63,10 +59,11 @@ def why_provisional(settings: Settings, arrival: Arrival) -> str:
     """Why a model's days that have ended are not final."""
     if settings.label_delay is not None:
         due = f"A day's labels are due {spoken(settings.label_delay)} after it ends, by label_delay."
-        return due + (
+        one_class = (
             " Some days are mostly unlabelled, with labels of one class. If the other class never gets one, set "
             'missing_label = "negative", and otherwise a longer label_delay.'
-        ) * is_overdue(settings, arrival)
+        )
+        return due + one_class * is_overdue(settings, arrival)
     if arrival.level is None:
         return (
             "No day's labels are known to be in, since the oldest days still lack most of them or of one class. "

@@ -7,7 +7,6 @@ from itertools import batched
 from rocmon.alerts.baseline import BASELINE_WINDOWS
 from rocmon.config import Monitor
 from rocmon.errors import listing
-from rocmon.keys import SeriesKey
 from rocmon.labelling.arrival import Arrival, learn_arrival
 from rocmon.metrics.catalog import METRICS
 from rocmon.store import MonitorStore
@@ -24,49 +23,23 @@ def outlook(store: MonitorStore, monitor: Monitor) -> list[str]:
     models = defaultdict(list)
     for model, text in _findings(store, monitor):
         models[text].append(model)
-    lines = [
-        f"{listing(own, _MOST_NAMED)}: {text}" for text, own in sorted(models.items(), key=lambda each: -len(each[1]))
-    ]
-    return lines[:_MOST_LINES] + [f"There are {len(lines) - _MOST_LINES:,} more such lines."] * (
-        len(lines) > _MOST_LINES
-    )
+    commonest = sorted(models.items(), key=lambda each: -len(each[1]))
+    lines = [f"{listing(own, _MOST_NAMED)}: {text}" for text, own in commonest[:_MOST_LINES]]
+    return lines + [f"There are {len(models) - len(lines):,} more such lines."] * (len(models) > len(lines))
 
 
 def _findings(store: MonitorStore, monitor: Monitor) -> Iterator[tuple[str, str]]:
     traits = store.models.traits()
     for some in batched(sorted(traits), MOST_IN_LIST):
         counts, series = store.base_windows.label_counts(some), store.windows.series(some, monitor.alert_grain)
+        finals = {key.model: int(each.final.sum()) for key, each in series.items()}
         for model in some:
             if monitor.missing_label != "negative":
-                yield (
-                    model,
-                    _delay(monitor, learn_arrival(counts[model], has_delay=False) if model in counts else Arrival()),
-                )
-            why = why_provisional(monitor, traits[model].arrival)
-            if (own := series.get(SeriesKey(store.monitor, model))) is None or not own.final.any():
-                yield (
-                    model,
-                    f"Nothing can be judged, since no {monitor.alert_grain} is final. {why}",
-                )
-            elif (
-                monitor.alerts.enabled
-                and not monitor.alerts.baseline
-                and monitor.alert_grain in _SLOW_GRAINS
-                and own.final.sum() < BASELINE_WINDOWS
-            ):
-                yield (
-                    model,
-                    (
-                        f"Nothing can be judged until {BASELINE_WINDOWS} {monitor.alert_grain}s are final. "
-                        "Set alerts.baseline, or add a finer grain."
-                    ),
-                )
-            for segment in monitor.segment_columns if monitor.min_cell else ():
-                if not any(store.windows.segment_values(model, grain, segment) for grain in monitor.grains):
-                    yield (
-                        model,
-                        f"No value of {segment} can be shown. {small_groups(monitor.min_cell or 0, is_set=True)}",
-                    )
+                learnt = learn_arrival(counts[model], has_delay=False) if model in counts else Arrival()
+                yield model, _delay(monitor, learnt)
+            if text := _lack_of_windows(monitor, finals.get(model, 0), traits[model].arrival):
+                yield model, text
+            yield from ((model, text) for text in _hidden_segments(store, monitor, model))
     unjudgeable = defaultdict(list)
     for each in store.health.all():
         # A warning of the pass has said as much.
@@ -74,6 +47,24 @@ def _findings(store: MonitorStore, monitor: Monitor) -> Iterator[tuple[str, str]
             unjudgeable[each.model, each.reason].append(METRICS[each.metric].title)
     for (model, reason), titles in unjudgeable.items():
         yield model, f"{listing(titles)} cannot be judged. {reason}"
+
+
+def _lack_of_windows(monitor: Monitor, final_windows: int, arrival: Arrival) -> str | None:
+    grain, alerts = monitor.alert_grain, monitor.alerts
+    if not final_windows:
+        return f"Nothing can be judged, since no {grain} is final. {why_provisional(monitor, arrival)}"
+    if alerts.enabled and not alerts.baseline and grain in _SLOW_GRAINS and final_windows < BASELINE_WINDOWS:
+        return (
+            f"Nothing can be judged until {BASELINE_WINDOWS} {grain}s are final. Set alerts.baseline, or a finer grain."
+        )
+    return None
+
+
+def _hidden_segments(store: MonitorStore, monitor: Monitor, model: str) -> Iterator[str]:
+    if min_cell := monitor.min_cell:
+        for segment in monitor.segment_columns:
+            if not any(store.windows.segment_values(model, grain, segment) for grain in monitor.grains):
+                yield f"No value of {segment} can be shown. {small_groups(min_cell, is_set=True)}"
 
 
 def _delay(monitor: Monitor, arrival: Arrival) -> str:

@@ -65,12 +65,9 @@ def unjudged(summary: MonitorSummary) -> Iterator[tuple[Level, str]]:
         by_model[each.model].append(each)
     for health, level in (Health.UNJUDGEABLE, Level.WARNING), (Health.LEARNING, Level.OK):
         for model, healths in sorted(by_model.items()):
-            metrics = [each.metric for each in healths if each.health == health.name.lower()]
-            why = "".join(
-                f". {each.reason.rstrip('.')}"
-                for each in healths
-                if each.metric == min(metrics, default="") and each.reason
-            )
+            own = [each for each in healths if each.health == health.name.lower()]
+            metrics = [each.metric for each in own]
+            why = next((f". {each.reason.rstrip('.')}" for each in own if each.reason), "")
             if len(metrics) == len(healths):
                 yield level, f"{model} {_phrase(health)}{why}"
             elif metrics:  # Such as the rates of a model that is meant to have no threshold.
