@@ -1,7 +1,7 @@
 """Each value of a segment against the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from rocmon.comparison.groups import Breakdown, Contrast, contrasts
 from rocmon.dashboards.data.samples import samples_by_value, why_unjudgeable
 from rocmon.dashboards.data.scope import Scope
 from rocmon.dashboards.data.trends import Point, points_of
-from rocmon.metrics.calls import GroupNumbers, call_groups
+from rocmon.metrics.calls import call_groups
 from rocmon.metrics.catalog import METRICS
 from rocmon.windows import Period
 
@@ -43,8 +43,7 @@ def heat_of(scope: Scope, metric: str, values: Sequence[str]) -> Heat:
     found = {key: each[each.final | scope.tallies.provisional] for key, each in found.items()}
     cells: dict[tuple[str, int], Contrast] = {}
     if found and (every := Series.concatenate(list(found.values()))):
-        groups = GroupNumbers(*(getattr(every, field.name) for field in fields(GroupNumbers)))
-        calls = call_groups(METRICS[metric], groups, np.searchsorted(starts, every.window_start), _HEAT_ERROR_RATE)
+        calls = call_groups(METRICS[metric], every, np.searchsorted(starts, every.window_start), _HEAT_ERROR_RATE)
         places = ((key.value, start) for key, each in found.items() for start in each.window_start.tolist())
         cells = dict(zip(places, contrasts(calls, bool(why_unjudgeable(scope, metric))), strict=True))
     points = points_of(scope.whole)[-MOST_WINDOWS:]

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rocmon.arrays import Columns, Floats, Ints, Mask
+from rocmon.arrays import Floats, Ints, Mask
+from rocmon.metrics.calls import GroupNumbers
 
 # A lasting change in labelling becomes the usual after half of this many windows.
 _USUAL_SHARE_WINDOWS = 57
@@ -15,7 +16,7 @@ _SHARE_STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Series(Columns):
+class Series(GroupNumbers):
     """Columns of `rocmon_metrics` for one model (or segment value) and grain, in time order.
 
     NULL is NaN, as in the matrix of a model with no threshold.
@@ -25,14 +26,6 @@ class Series(Columns):
     final: Mask
     n_labelled: Ints
     n_unlabelled: Ints
-    positives: Floats
-    negatives: Floats
-    tp: Floats
-    fp: Floats
-    fn: Floats
-    tn: Floats
-    auc: Floats
-    auc_se: Floats
 
     def between(self, start: float, end: float) -> Series:
         """The windows that start in `[start, end)`."""

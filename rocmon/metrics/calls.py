@@ -23,6 +23,8 @@ _FEWEST_TO_TEST = 5
 
 @dataclass(frozen=True, eq=False)
 class GroupNumbers(Columns):
+    """All that it takes to judge a watchable metric, for each of some groups of rows."""
+
     positives: Floats
     negatives: Floats
     tp: Floats
