@@ -56,7 +56,7 @@ def roc_card(scope: Scope, label: str, sample: Sample | None, scrubber: Spec = N
 
 
 def headlines(scope: Scope, sample: Sample, status: str = "final") -> Spec:
-    cells, baseline = {}, baseline_sample(scope)
+    cells, baseline = {}, baseline_sample(scope) if status == "final" else None
     for metric in (name for name in words.HEADLINES if name in scope.metrics):
         cell = widgets.metric_cell(scope, metric, sample.numbers, status, sample.is_approximate(metric))
         before = baseline.numbers[metric] if baseline else None

@@ -104,10 +104,10 @@ def _estimates(view: View, window: StoredWindow, trend: Trend) -> Spec:
 
 
 def _headlines(view: View, window: StoredWindow, chosen: str) -> Spec:
-    scope, cells = view.scope, {}
+    scope, cells, is_final = view.scope, {}, window.status == "final"
     for metric in (name for name in words.HEADLINES if name in scope.metrics):
         cell, baseline = widgets.metric_cell(scope, metric, window.numbers, window.status), scope.baselines.get(metric)
-        tile = widgets.metric_tile(cell, metric, window.numbers, baseline, "from baseline")
+        tile = widgets.metric_tile(cell, metric, window.numbers, baseline if is_final else None, "from baseline")
         line = widgets.spark(scope.windows[-_SPARK_WINDOWS:], metric, baseline, scope.alerts)
         tone = tile.tone + " chosen" * (metric == chosen)
         cells[METRICS[metric].title] = replace(tile, tone=tone, href=view.here(metric=metric), spark=line)

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rocmon.dashboards.ui.specs import Tiles
 from tests.support import simulated
-from tests.support.pages import text_of
+from tests.support.pages import spec_on, text_of
 from tests.support.project import NOW, Project
 from tests.support.simulated import ago, between, delayed, frame, load, ppv, subject
 
@@ -48,6 +49,12 @@ def test_switch_takes_provisional_days_in(readmissions, stays):
     for choices, rows in ({}, stays[stays.age > 30]), ({"provisional": "yes"}, labelled):
         assert f"{ppv(rows, THRESHOLD):.1%}" in text_of(readmissions.path, "roc", **choices)
     assert "None of the days is final yet." in text_of(readmissions.path, "threshold", from_=ago(20))
+
+
+def test_provisional_window_is_not_set_against_the_baseline(readmissions):
+    for page, tiles in ("trends", "window"), ("roc", "selection"):
+        found = (spec_on(readmissions.path, page, Tiles, tiles, grain="day", window=ago(age)) for age in (40, 10))
+        assert ["from baseline" in each.cells["PPV"].note for each in found] == [True, False]
 
 
 def test_early_positives_do_not_bias_estimates(readmissions, stays):
