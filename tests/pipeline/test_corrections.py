@@ -78,6 +78,27 @@ def test_wrongly_labelled_copies_leave_no_trace_once_they_are_deleted(filled, pu
     assert (numbers(filled), held_days(filled)) == (before, purged)
 
 
+def test_copies_are_told_from_a_purge_of_a_class_where_scores_are_tied(project):
+    rows = [
+        row | {"score": round(row["score"] ** 3, 2), "label": row["id"] % 20 == 0 or None} for row in stream(3, 150)
+    ]
+    project.insert(rows).configure(missing_label="negative", label_delay="1d").run()
+    before = numbers(project)
+    project.insert(row | {"id": -1, "label": not row["label"]} for row in rows).run()
+    project.change("DELETE FROM predictions WHERE id = -1")
+    for hours in 1, 7:
+        project.run(NOW + hours * HOUR)
+    assert (numbers(project), held_days(project)) == (before, 0)
+
+
+def test_note_of_a_loss_ends_when_the_rows_are_back(each_store):
+    each_store.insert(rows := stream(days=3)).run()
+    each_store.change("DELETE FROM predictions WHERE id BETWEEN 150 AND 179")
+    each_store.run(NOW + HOUR)
+    assert [each.kind for each in each_store.run(NOW + 7 * HOUR).warnings] == ["lost"]
+    assert each_store.insert(rows[150:180]).run(NOW + 8 * HOUR).warnings == []
+
+
 def test_undone_backfill_with_earlier_rows_is_followed_on_the_oldest_day_too(project):
     project.insert(stream(days=3, start=START + HOUR)).run()
     before = numbers(project)

@@ -20,7 +20,7 @@ REMNANT = 0.1
 """The share that a purge may spare, as for open cases."""
 MOST = 0.75
 """The share of a window's rows that shows the source to have the same ones."""
-_COPIES_TO_TELL = 10
+_COPIES_TO_TELL, _SCORES_TO_TELL = 10, 12
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,11 @@ class Losses:
 
     @cached_property
     def are_copies(self) -> Mask:
-        """Whether many rows are gone and yet no score, where few rows share one."""
-        vanished = self.pairs.sums(self.pairs.stored_scores.other.sum(axis=0) == 0)
-        return np.asarray((self.moves.gone >= _COPIES_TO_TELL) & (vanished == 0) & _has_few_ties(self.pairs.fresh))
+        """Whether many rows are gone and yet no score, where enough rows have theirs alone for a purge to take one."""
+        left, gone = self.pairs.stored_scores.other.sum(axis=0), self.moves.gone
+        vanished, alone = self.pairs.sums(left == 0), self.pairs.sums(left == 1)
+        would_show = alone * np.nan_to_num(ratio(gone, self.pairs.fresh.rows)).clip(max=1) >= _SCORES_TO_TELL
+        return np.asarray((gone >= _COPIES_TO_TELL) & (vanished == 0) & (_has_few_ties(self.pairs.fresh) | would_show))
 
     @property
     def is_later(self) -> Mask:

@@ -9,7 +9,7 @@ from sqlalchemy import BigInteger, Text
 from rocmon.arrays import Ints, Names, factorize_names, run_edges, runs_by_name
 from rocmon.quality import FollowedLoss
 from rocmon.store.table import Condition, MonitorTable, define, required
-from rocmon.store.tables.base_windows import ReadWindows, state_columns
+from rocmon.store.tables.base_windows import BaseWindowStore, ReadWindows, state_columns
 from rocmon.windows import DAY, Moment, Span
 
 CORRECTED, REMOVED, LOST = "rows corrected", "rows removed", "rows lost"
@@ -61,8 +61,11 @@ class EarlierStateStore(MonitorTable):
         return self._load(self.c.day >= days.start, self.c.day < days.end, of_model)
 
     def recent_losses(self, now: Moment) -> list[FollowedLoss]:
-        """For each model, the newest one."""
-        found, losses = self._load(self.c.replaced_at > now - _NOTED_FOR, self.c.reason == LOST), []
+        """For each model, the newest one that has not been undone."""
+        present = BaseWindowStore.table.c
+        same = (present[name] == self.c[name] for name in ("monitor", "model", "start"))
+        is_back = sa.exists().where(*same, present.n >= self.c.n, present.labels >= self.c.labels)
+        found, losses = self._load(self.c.replaced_at > now - _NOTED_FOR, self.c.reason == LOST, ~is_back), []
         for model, own in runs_by_name(found.model).items():
             newest = found[own][found.replaced_at[own] == (when := Moment(found.replaced_at[own].max()))]
             losses.append(FollowedLoss(model, len(newest), Span.around(newest.day), when - 1))
