@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy import BigInteger, Text
 
 from rocmon.arrays import Ints, Names, factorize_names, run_edges, runs_by_name
-from rocmon.quality import FollowedLoss
+from rocmon.quality import FollowedLoss, Hold
 from rocmon.store.table import Condition, MonitorTable, define, required
 from rocmon.store.tables.base_windows import BaseWindowStore, ReadWindows, state_columns
 from rocmon.windows import DAY, Moment, Span
@@ -64,7 +64,7 @@ class EarlierStateStore(MonitorTable):
         """For each model, the newest one that has not been undone."""
         present = BaseWindowStore.table.c
         same = (present[name] == self.c[name] for name in ("monitor", "model", "start"))
-        is_back = sa.exists().where(*same, present.n >= self.c.n, present.labels >= self.c.labels)
+        is_back = sa.exists().where(*same, (present.digest == self.c.digest) | (present.hold == int(Hold.RESTORED)))
         found, losses = self._load(self.c.replaced_at > now - _NOTED_FOR, self.c.reason == LOST, ~is_back), []
         for model, own in runs_by_name(found.model).items():
             newest = found[own][found.replaced_at[own] == (when := Moment(found.replaced_at[own].max()))]
