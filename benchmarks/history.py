@@ -64,7 +64,7 @@ def time_growth() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sequences", type=int, default=2000)
-    parser.add_argument("--first-seed", type=int, default=3000, help="lower seeds were used in development")
+    parser.add_argument("--first-seed", type=int, default=5000, help="lower seeds were used in development")
     options = parser.parse_args()
     time_growth()
     count_stories(range(options.first_seed, options.first_seed + options.sequences))

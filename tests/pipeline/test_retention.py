@@ -170,3 +170,11 @@ def test_reload_does_not_end_the_hold_of_a_day_that_a_purge_had_begun_on(filled)
     for hours in 3, 10:
         filled.run(NOW + hours * HOUR)
     assert (everything(filled), held_days(filled)) == (before, 1)
+
+
+def test_rows_since_a_rotation_count_once_after_a_reload(project):
+    rows, now = stream(days=1), START.replace(tzinfo=NOW.tzinfo) + 23 * HOUR
+    for step, shown in enumerate([rows[:40], rows[40:60], rows[40:56], rows[40:90]]):
+        project.change("DELETE FROM predictions")
+        project.insert(shown).run(now + step * HOUR / 10)
+    assert project.windows()[0]["n"] == 90

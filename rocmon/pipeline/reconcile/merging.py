@@ -123,8 +123,11 @@ class Merger:
     def _choose(self) -> tuple[Mask, Mask]:
         """Which windows to match with all their rows and not just those left, and which the source's rows are of."""
         held, sides = self.held, self._sides(WHOLE)[1][0]
-        may_return = held.hold != Hold.RESTORED
-        match = self._matched(sides, in_whole := ~self.held.are_in_part & may_return)
+        may_return, scores = held.hold != Hold.RESTORED, sides.stored.score
+        # No new row would repeat a score of so many digits, so one that does has come back.
+        are_unique = (held.entries == held.n) & (2 * sides.stored.totals(len(held), scores != scores.round(6)) > held.n)
+        are_unique &= not self.settings.prediction  # Decisions are matched apart from their scores.
+        match = self._matched(sides, in_whole := (~held.are_in_part | are_unique) & may_return)
         # Rows that are not among those left, and are no arrivals, may be purged ones that came back.
         are_arrivals = _is_own(match, held.last, self.first, self.last) & (self.last > held.last)
         if (again := self.held.are_in_part & may_return & ~are_arrivals & (match.others.totals(len(held)) > 0)).any():
