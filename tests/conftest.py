@@ -1,4 +1,5 @@
 import gc
+import logging
 
 import pytest
 from filelock import FileLock
@@ -29,11 +30,17 @@ def project(tmp_path):
     return Project(tmp_path)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def each_store(request, tmp_path):
     """A project with each kind of store."""
     store = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
     return Project(tmp_path, store)
+
+
+@pytest.fixture(autouse=True)
+def log_handlers(monkeypatch):
+    """A command that runs in this process would leave one on a stream that is closed after it."""
+    monkeypatch.setattr(logging.root, "handlers", [*logging.root.handlers])
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ def flights():
 
 
 @pytest.mark.parametrize("segment", [None, "origin", "carrier"])
-@pytest.mark.parametrize("grain", PERIODS)
+@pytest.mark.parametrize("grain", [pytest.param(each, marks=[pytest.mark.slow] * (each == "day")) for each in PERIODS])
 def test_every_window_agrees_with_scikit_learn(demo, flights, grain, segment):
     """All windows are checked for their matrix and AUC, and a seeded sample of each kind for every other metric."""
     stored = rocmon.read_metrics(demo, grain=grain, segment=segment)

@@ -63,6 +63,7 @@ def test_unpaired_interval_rests_on_the_smaller_sample():
 
 
 @pytest.mark.parametrize("correlation", TARGETS)
+@pytest.mark.slow
 def test_equal_models_seldom_have_a_winner_where_pooled_delong_often_finds_one(correlation):
     found = winners(np.random.default_rng(0), 1000, 14, correlation)
     assert found.verdict <= TARGETS[correlation]

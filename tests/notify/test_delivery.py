@@ -91,6 +91,7 @@ def test_url_reaches_no_log_and_no_table(project, hook, caplog, url):
     assert not any(TOKEN.encode() in file.read_bytes() for file in project.folder.glob("rocmon.db*") if file.is_file())
 
 
+@pytest.mark.slow
 def test_two_processes_and_one_killed_while_sending_give_one_alert_and_one_message(each_store, hook):
     project = watch(each_store, notify=[hook.url]).insert(falling(today()))
     hook.answering.clear()

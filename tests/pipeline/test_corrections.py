@@ -33,6 +33,7 @@ def test_large_loss_is_followed_once_a_pass_six_hours_later_still_sees_it(filled
     assert (numbers(filled), held_days(filled)) == (fresh_numbers(filled), 0)
 
 
+@pytest.mark.slow
 def test_nightly_dedupe_before_the_labels_hides_no_collapse(project):
     watch(project, baseline={"from": date(0), "to": date(9)})
     for day in range(18):

@@ -111,6 +111,7 @@ def test_source_that_keeps_only_some_hours_loses_no_row(project):
 @pytest.mark.parametrize("hours_away", [0, 7])
 @pytest.mark.parametrize("digits", [1, 15])
 @pytest.mark.parametrize(("a_day", "minutes"), [(96, 0), (150, 0), (40, 3), (1, 1439)])
+@pytest.mark.slow
 def test_wrong_source_leaves_no_trace_on_purged_days_or_the_others(project, a_day, minutes, digits, hours_away):
     def rounded(rows):
         return [row | {"score": round(row["score"], digits)} for row in rows]

@@ -51,6 +51,7 @@ def derivable_cells(project, rows):
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("segments", [["band"], [["sex", "band"]], ["sex", "band", ["sex", "band"]]], ids=str)
+@pytest.mark.slow
 def test_no_combination_of_the_public_views_gives_a_small_group(project, segments, seed):
     rows = patients(seed)
     load(project, rows).configure(segments=segments, min_cell=MIN_CELL).run()

@@ -152,6 +152,6 @@ def test_store_follows_the_source_and_never_loses_history(request, tmp_path, mon
     assert sum(shares) / len(shares) > 0.3
 
 
-@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 60))])
+@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 60))])
 def test_store_settles_on_the_rows_that_are_there_and_those_that_retention_took(project, seed):
     Stories(project, seed).tell()

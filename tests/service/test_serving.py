@@ -30,6 +30,7 @@ def test_first_pass_runs_at_once_whatever_the_schedule_and_logs_one_json_line(pr
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -9), (signal.SIGTERM, 0)])
+@pytest.mark.slow
 def test_service_fails_when_its_worker_is_ended(project, number, code):
     with project.serving("--no-dashboard") as service:
         wait_for(lambda: "read 0 rows" in service.log)
@@ -46,6 +47,7 @@ def test_worker_ends_with_a_service_that_is_killed(project):
         wait_for(lambda: not status.exists() or "zombie" in status.read_text(), 10, ignoring=OSError)
 
 
+@pytest.mark.slow
 def test_service_follows_an_edit_and_outlives_bad_ones(project):
     project.insert(rows_on("2026-03-04")).configure(every="@yearly")
     with project.serving("--no-dashboard") as service:

@@ -3,7 +3,8 @@ import pytest
 from rocmon.sources.sql.dialects import sqlite
 from tests.support.sources import Database, Files
 
-DATABASES = ["sqlite", "sqlite-arrow", "postgresql", "mariadb", "duckdb", "clickhouse"]
+DATABASES = ["sqlite", "sqlite-arrow", "postgresql"]
+DATABASES += [pytest.param(name, marks=pytest.mark.slow) for name in ("mariadb", "duckdb", "clickhouse")]
 DATABASES.append(pytest.param("trino", marks=pytest.mark.cluster))
 
 

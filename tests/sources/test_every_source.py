@@ -46,6 +46,7 @@ def in_small_batches(monkeypatch):
     ],
 )
 @pytest.mark.usefixtures("in_small_batches")
+@pytest.mark.slow
 def test_random_rows_across_a_change_of_clocks_agree_with_scikit_learn(project, source, kind, zone):
     rng, size = np.random.default_rng(1), 1200
     start = datetime(2025, 3, 5, tzinfo=UTC) + timedelta(days=22 * (kind != "zoned"))
@@ -296,6 +297,7 @@ def test_missing_table_is_named_with_the_nearest(project, database):
 
 
 @pytest.mark.parametrize("kind", ["zoned", "date", "integer", "text"])
+@pytest.mark.slow
 def test_updated_at_finds_a_change_to_an_old_day_without_rechecking(project, database, kind):
     def stamp(day):
         moment = datetime(2026, 1, day, tzinfo=UTC)
