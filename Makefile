@@ -14,7 +14,7 @@ test: $(UV)
 	$(RUN) pytest -n auto --dist worksteal
 
 test-slow: $(UV)
-	$(RUN) pytest -n auto --dist worksteal -m slow
+	$(RUN) pytest -n auto --dist worksteal -m 'slow and not cluster'
 
 test-cluster: $(UV)
 	$(RUN) pytest -m cluster

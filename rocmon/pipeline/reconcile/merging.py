@@ -130,7 +130,7 @@ class Merger:
         match = self._matched(sides, in_whole := (~held.are_in_part | are_unique) & may_return)
         # Rows that are not among those left, and are no arrivals, may be purged ones that came back.
         are_arrivals = _is_own(match, held.last, self.first, self.last) & (self.last > held.last)
-        if (again := self.held.are_in_part & may_return & ~are_arrivals & (match.others.totals(len(held)) > 0)).any():
+        if (again := ~in_whole & may_return & ~are_arrivals & (match.others.totals(len(held)) > 0)).any():
             match = self._matched(sides, in_whole := in_whole | again)
         is_own = (in_whole | self.held.are_in_part) & _is_own(match, held.last, self.first, self.last)
         return in_whole, is_own | self.is_later
