@@ -24,12 +24,13 @@ class Cut:
 
 def is_small(counts: Floats, min_cell: int) -> Mask:
     """`counts` has the rows, the positives and the negatives along its first axis. Nothing at all is not small."""
-    return np.asarray((counts[0] > 0) & (counts[1:].min(axis=0) < min_cell))
+    return np.asarray((counts[0] > 0) & (counts[1:3].min(axis=0) < min_cell))
 
 
 def shown_values(counts: Floats, values: Sequence[str], is_linked: bool, cuts: Sequence[Cut], min_cell: int) -> Mask:
     """Grain by value by base window, from counts by value and base window. The coarsest grain comes first.
 
+    After the rows, positives and negatives, `counts` has a size by which cover is chosen, the smallest first.
     `is_linked` says that the segment is crossed, and shares a column with another, so that its margins are known.
     """
     if not is_linked:
@@ -46,7 +47,7 @@ def shown_values(counts: Floats, values: Sequence[str], is_linked: bool, cuts: S
         lines = _summed(
             counts[..., some], widest * (size := int(places.max()) + 1) + places, int(widest.max() + 1) * size
         )
-        return lines.reshape(3, -1, size, lines.shape[-1])
+        return lines.reshape(len(counts), -1, size, lines.shape[-1])
 
     allowed = margins[0][:, np.unique(widest, return_index=True)[1]]
     lines = _shown_lines(table, allowed.shape[1:], cuts, min_cell, allowed)
@@ -81,9 +82,8 @@ def _shown_lines(
         # The parts of a published window are decided together. A week is cut in two where a month ends.
         for first, end in pairwise(run_edges(np.where(is_bound, parents, -1 - parts)).tolist()):
             counts = run_sums(table(grain, slice(first, end)), run_edges(parts[first:end]))
-            shown[grain, :, first:end] = _fold(counts.reshape(3, shape[0], -1), shown[grain, :, first], min_cell)[
-                :, None
-            ]
+            lines = _fold(counts.reshape(len(counts), shape[0], -1), shown[grain, :, first], min_cell)
+            shown[grain, :, first:end] = lines[:, None]
         is_bound, parents = is_bound | cut.is_final, parts
     return np.asarray(shown & np.array([cut.is_final for cut in cuts])[:, None])
 
@@ -98,7 +98,7 @@ def _fold(counts: Floats, allowed: Mask, min_cell: int) -> Mask:
     shown, exposed = allowed & ~has_small, np.flatnonzero(allowed & has_small)
     covers = (is_filled[exposed] * 1.0 @ ~is_filled.T == 0) & (exposed[:, None] != np.arange(len(shown)))
     rest, needs_cover = counts[:, ~shown].sum(axis=1), ~covers[:, ~shown].any(axis=1)
-    for line in counts[0].sum(axis=1).argsort(kind="stable").tolist():
+    for line in counts[3].sum(axis=1).argsort(kind="stable").tolist():
         if not ((small := is_small(rest, min_cell)).any() or needs_cover.any()):
             break
         if shown[line] and (is_filled[line, small].any() or covers[needs_cover, line].any()):

@@ -46,7 +46,7 @@ def as_published(store: MonitorStore, stored: StoredTallies, segment: str) -> Gr
 def folded(found: GroupedTally, is_linked: bool, min_cell: int) -> GroupedTally:
     """Of one group of windows, such as the dates of a report."""
     once = Cut(np.zeros(1, np.int64), np.ones(1, bool))
-    shown = shown_values(found.sizes()[..., None], found.values.tolist(), is_linked, [once], min_cell)
+    shown = shown_values(found.sizes()[[0, 1, 2, 0], :, None], found.values.tolist(), is_linked, [once], min_cell)
     return _renamed(found, shown.ravel(), min_cell).added(np.array([0]), np.array([1]))
 
 

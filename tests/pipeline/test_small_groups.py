@@ -87,6 +87,23 @@ def test_any_dates_give_only_what_the_views_do(project):
     assert ["Nothing in this selection" in text for text in texts] == [True] * 3
 
 
+def test_models_on_nearly_the_same_rows_hide_the_same_groups(project):
+    def shown():
+        rows = project.query("SELECT model, segment_value FROM rocmon_segment_metrics")
+        return [{row["segment_value"] for row in rows if row["model"] == model} for model in ("live", "shadow")]
+
+    def add(model, **sizes):
+        project.insert(row for ward, n in sizes.items() for row in rows_on("2026-03-04", region=ward, model=model) * n)
+
+    add("live", med=40, surgery=22, heart=20, burns=1)
+    add("shadow", med=40, surgery=19, heart=20, burns=1)
+    project.configure(model="model", segments=["region"], min_cell=MIN_CELL, grains=["day"]).run()
+    assert shown() == [{"med", "surgery"}] * 2
+    add("shadow", heart=2)
+    project.run()
+    assert shown() == [{"med", "heart"}] * 2
+
+
 def test_ward_of_one_sex_is_no_cover_for_a_small_cell(project):
     sizes = {("med", "F"): 40, ("med", "M"): 40, ("eye", "F"): 30, ("eye", "M"): 30, ("maternity", "F"): 10}
     sizes |= {("urology", "M"): 20, ("urology", "F"): 1}

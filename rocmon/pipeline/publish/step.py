@@ -14,7 +14,7 @@ from rocmon.parallel import in_parallel
 from rocmon.pipeline.progress import Progress
 from rocmon.pipeline.publish.measuring import measure_windows
 from rocmon.pipeline.publish.revisions import find_revisions
-from rocmon.pipeline.publish.small_groups import decided_with, only_shown, shown_windows
+from rocmon.pipeline.publish.small_groups import Disclosure, decided_with, mark_other_models, only_shown
 from rocmon.pipeline.publish.traits import learn_traits, mark_later_steps, outdated, with_selection
 from rocmon.pipeline.staleness import StaleWindows, lots
 from rocmon.policy import WindowPolicy
@@ -29,6 +29,8 @@ _JOB_WEIGHT, _WEIGHT_OF_A_BASE_WINDOW = 300_000, 5
 
 
 def publish(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progress) -> None:
+    if disclosure := Disclosure(store, monitor) if monitor.min_cell and monitor.segments else None:
+        mark_other_models(store, monitor)
     marks = store.stale.marks("publish")
     before = store.models.traits() if marks else {}
     progress.begin("Computing", len(marks))
@@ -37,7 +39,7 @@ def publish(store: MonitorStore, monitor: Monitor, now: Moment, progress: Progre
         own = {model: [*marks[model], *outdated(model, before.get(model), traits.get(model))] for model in lot}
         policy = WindowPolicy(monitor, now, traits)
         with store.transaction():
-            changed = _replace_windows(store, policy, own, before, progress)
+            changed = _replace_windows(store, policy, own, before, disclosure, progress)
             traits = with_selection(store, monitor, traits, changed[monitor.main_grain])
             store.models.replace(lot, traits)
             store.stale.clear("publish", lot)
@@ -56,15 +58,16 @@ def _replace_windows(
     policy: WindowPolicy,
     marks: Mapping[str, Sequence[Stale]],
     known: Collection[str],
+    disclosure: Disclosure | None,
     progress: Progress,
 ) -> dict[Grain, set[str]]:
     """Returns by grain the models whose final windows may have changed. `known` has those published before."""
     settings = policy.settings
-    if hides := bool(settings.min_cell and settings.segments):
+    if disclosure:
         marks = {model: [decided_with(settings, each) for each in own] for model, own in marks.items()}
     segments, stale = (WHOLE, *settings.segment_columns), StaleWindows.of(store, settings, marks)
     _check_size(stale)
-    shown = shown_windows(store, policy, stale) if hides else set()
+    shown = disclosure.shown_windows(policy, stale) if disclosure else set()
     restated = [model for model, own in marks.items() if any(each.is_everything for each in own)]
     former = [replace(each, models=some) for each in stale.ranges if (some := [m for m in each.models if m in known])]
     before = store.windows.figures(former, FORMER, final=True)
@@ -81,7 +84,7 @@ def _replace_windows(
     )
     changed = {grain: {*restated, *(key[0] for key in before if key[1] == grain)} for grain in policy.settings.grains}
     for rows in in_parallel(call, jobs):
-        store.windows.insert(windows := only_shown(rows.windows, shown) if hides else rows.windows)
+        store.windows.insert(windows := only_shown(rows.windows, shown) if disclosure else rows.windows)
         store.curves.insert(rows.curves)
         store.sketches.insert(rows.sketches)
         progress.windows_written += len(windows["model"])
